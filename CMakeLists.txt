@@ -5,6 +5,7 @@ option(BANKMODEL_BUILD_PROGRAM "Build the bankmodel program" ${PROJECT_IS_TOP_LE
 option(BANKMODEL_BUILD_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(BANKMODEL_BUILD_CUDA "Build cuda_validate if the CUDA Toolkit is found" ${PROJECT_IS_TOP_LEVEL})
 option(BANKMODEL_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(BANKMODEL_UNITY "Compile each folder as one unit, which is several times faster" ON)
 option(BANKMODEL_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -13,3 +13,7 @@ foreach(program bankmodel_program bankmodel_gpu bankmodel_channels)
     install(TARGETS ${program})
   endif()
 endforeach()
+if(TARGET bankmodel_record)
+  # Where the program looks for it, on every distribution.
+  install(TARGETS bankmodel_record DESTINATION lib/bankmodel)
+endif()

@@ -14,6 +14,20 @@ function(bankmodel_configure target)
     endif()
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
   endif()
+  bankmodel_unite(${target})
+endfunction()
+
+# Compiles the sources of each folder as one unit, because most of the time goes on the headers they share.
+function(bankmodel_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${BANKMODEL_UNITY} UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
 endfunction()
 
 # Makes the text of `file` available to `target` as the string literal in <name>.inc.

@@ -31,3 +31,5 @@ bankmodel_configure(bankmodel_gpu)
 
 add_executable(bankmodel_channels channels.cu)
 set_target_properties(bankmodel_channels PROPERTIES OUTPUT_NAME bankmodel-channels)
+
+add_subdirectory(record)

@@ -5,19 +5,21 @@ add_library(bankmodel::bankmodel ALIAS bankmodel)
 set_target_properties(bankmodel PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(bankmodel PUBLIC bankmodel_core PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 bankmodel_configure(bankmodel)
+# Each of these sets its own instruction set.
+set_source_files_properties(batch/avx2.cpp batch/avx512.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 foreach(part page.html page.css page.js)
   bankmodel_embed(bankmodel ${CMAKE_CURRENT_SOURCE_DIR}/report/${part})
 endforeach()
 
 if(BANKMODEL_BUILD_PROGRAM)
   # The option parser, which the measuring program shares.
-  add_library(bankmodel_options STATIC cli/command.cpp)
+  add_library(bankmodel_options STATIC cli/command.cpp cli/progress.cpp cli/signals.cpp)
   target_link_libraries(bankmodel_options PUBLIC bankmodel PRIVATE CLI11::CLI11)
   target_compile_definitions(bankmodel_options PRIVATE BANKMODEL_VERSION="${PROJECT_VERSION}")
   bankmodel_configure(bankmodel_options)
 
   file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
-  list(FILTER commands EXCLUDE REGEX "/command\\.cpp$")
+  list(FILTER commands EXCLUDE REGEX "/(command|progress|signals)\\.cpp$")
   add_executable(bankmodel_program ${commands})
   set_target_properties(bankmodel_program PROPERTIES OUTPUT_NAME bankmodel)
   target_link_libraries(bankmodel_program PRIVATE bankmodel_options)

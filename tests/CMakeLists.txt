@@ -4,6 +4,8 @@ if(NOT TARGET bankmodel_kernels)
 endif()
 add_executable(bankmodel_tests main.cpp helpers.cpp ${sources})
 bankmodel_configure(bankmodel_tests)
+set_target_properties(bankmodel_tests PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 12)
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(bankmodel_tests PRIVATE .)
 target_link_libraries(bankmodel_tests PRIVATE bankmodel Catch2::Catch2)
 target_compile_definitions(bankmodel_tests PRIVATE

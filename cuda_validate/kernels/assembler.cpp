@@ -13,8 +13,8 @@
 namespace bankmodel::gpu {
 
 std::optional<std::filesystem::path> find_tool(const std::string& name) {
-  const std::optional<std::filesystem::path> on_path = find_program(name);
-  return on_path ? on_path : find_program(name, {BANKMODEL_CUDA_BIN});
+  const std::optional<std::filesystem::path> installed = find_cuda_tool(name);
+  return installed ? installed : find_program(name, {BANKMODEL_CUDA_BIN});
 }
 
 Assembler::Assembler(const Target& target)
@@ -24,7 +24,7 @@ Assembler::Assembler(const Target& target)
 
 std::string Assembler::version() const {
   const ScratchFolder scratch;
-  run_process({ptxas_, "--version"}, scratch / "log");
+  run_process({ptxas_, "--version"}, {.log = scratch / "log"});
   const std::string text = read_whole(scratch / "log");
   const std::size_t at = text.find(", V");
   return at == std::string::npos ? "unknown" : split(text.substr(at + 3), '\n').front();
@@ -36,7 +36,7 @@ std::string Assembler::assemble(const std::string& ptx) const {
     throw Error(scratch / "kernel.ptx", 0, "cannot write");
   if (run_process({ptxas_, "-arch=sm_" + std::to_string(capability_), scratch / "kernel.ptx", "-o",
                    scratch / "kernel.cubin"},
-                  scratch / "log") != 0) {
+                  {.log = scratch / "log"}) != 0) {
     throw Error("ptxas failed: " + split(read_whole(scratch / "log"), '\n').front());
   }
   return read_whole(scratch / "kernel.cubin");

@@ -11,7 +11,7 @@
 
 namespace bankmodel::gpu {
 
-/// A program of the CUDA Toolkit: the one on the PATH, or else that of the toolkit this was built with.
+/// A program of the CUDA Toolkit: the installed one, or else that of the toolkit this was built with.
 std::optional<std::filesystem::path> find_tool(const std::string& name);
 
 class Assembler {

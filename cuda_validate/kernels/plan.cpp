@@ -21,7 +21,7 @@ Node program_of(const StoredLaunch& launch, std::uint64_t block, int warp) {
   for (const auto& item : launch.items) {
     if (const auto* instruction = std::get_if<Instruction>(&item)) {
       const bool kept = instruction->block_index == block && runs_in(*instruction, warp) &&
-                        instruction->repeat > 0 && !is_global(*instruction);
+                        instruction->repeat > 0 && !is_global(*instruction) && !is_remark(*instruction);
       if (kept) open.back().body.push_back({instruction, {}, instruction->repeat});
     } else if (const auto* group = std::get_if<GroupBegin>(&item)) {
       open.push_back({.repeat = group->repeat});
@@ -50,6 +50,7 @@ struct Survey {
     const Instruction* const instruction = node.instruction;
     if (instruction != nullptr && instruction->action == Action::shared) visit_access(*instruction);
     if (instruction != nullptr && instruction->action == Action::barrier) {
+      if (instruction->barrier_arrives_only) throw Unmeasurable("a warp passes a barrier without waiting");
       counts[instruction->barrier_id].insert(instruction->barrier_count.value_or(0));
       if (instruction->barrier_count) named_users[instruction->barrier_id].insert(warp);
       barriers = instruction->barrier_count ? 0 : 1;
@@ -87,7 +88,7 @@ Plan make_plan(const StoredLaunch& launch, const Target& target) {
   std::set<int> present;
   for (const auto& item : launch.items) {
     const auto* const instruction = std::get_if<Instruction>(&item);
-    if (instruction == nullptr) continue;
+    if (instruction == nullptr || is_remark(*instruction)) continue;
     block = block.value_or(instruction->block_index);
     if (instruction->block_index == block && (instruction->warp || instruction->action != Action::barrier))
       present.insert(instruction->warp.value_or(0));

@@ -3,25 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bankmodel/error.hpp"
-#include "support/text.hpp"
-
 namespace bankmodel::gpu {
-namespace {
-
-/// Nsight Compute quotes every cell.
-std::vector<std::string> quoted_cells(std::string_view line) {
-  std::vector<std::string> cells;
-  for (std::size_t open = line.find('"'); open != std::string_view::npos;) {
-    const std::size_t close = line.find('"', open + 1);
-    if (close == std::string_view::npos) break;
-    cells.emplace_back(line.substr(open + 1, close - open - 1));
-    open = line.find('"', close + 1);
-  }
-  return cells;
-}
-
-}  // namespace
 
 std::vector<std::vector<double>> warp_times(const TimedKernel& timed, std::span<const std::uint32_t> results,
                                             double probe_latency) {
@@ -52,36 +34,6 @@ Sample summarize(std::vector<double> values) {
       values, [&](double value) { return std::abs(value - middle) > std::max(4.0, 0.02 * middle); });
   const double median = values[values.size() / 2];
   return {median, (values.back() - values.front()) / std::max(1.0, median), rejected};
-}
-
-std::vector<CsvRow> read_ncu_csv(std::string_view text) {
-  std::vector<CsvRow> rows;
-  std::vector<std::string> header;
-  std::string kernel;
-  for (const std::string& line : split(text, '\n')) {
-    if (!line.starts_with('"')) continue;
-    const std::vector<std::string> cells = quoted_cells(line);
-    if (cells.size() < 2) continue;
-    if (cells[0] == "Kernel Name") {
-      kernel = cells[1];
-    } else if (cells[0] == "ID" || cells[0] == "Address") {
-      header = cells;
-    } else if (!header.empty()) {
-      CsvRow& row = rows.emplace_back(CsvRow{{"Kernel Name", kernel}});
-      for (std::size_t column = 0; column < std::min(cells.size(), header.size()); ++column)
-        row[header[column]] = cells[column];
-    }
-  }
-  return rows;
-}
-
-double ncu_number(const CsvRow& row, std::string_view column) {
-  const auto cell = row.find(column);
-  std::string digits = cell == row.end() ? "" : cell->second;
-  std::erase(digits, ',');
-  const std::optional<double> number = parse_real(digits);
-  if (!number) throw Error("ncu gave no number for " + in_quotes(column));
-  return *number;
 }
 
 }  // namespace bankmodel::gpu

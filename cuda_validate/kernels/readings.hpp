@@ -1,11 +1,10 @@
-// From raw output to figures: clock samples, and Nsight Compute's CSV.
+// From clock samples to figures.
 #pragma once
 
 #include <cstdint>
-#include <map>
+
 #include <span>
-#include <string>
-#include <string_view>
+
 #include <vector>
 
 #include "kernels/timed.hpp"
@@ -24,13 +23,5 @@ struct Sample {
 
 /// Values more than 2% and more than 4 cycles from the median are rejected as noise.
 Sample summarize(std::vector<double> values);
-
-/// Rows of a CSV table, by the name of each column. The name of the latest "Kernel Name" line, which the
-/// source page has, is under "Kernel Name" too. Lines before a header, and messages, are skipped.
-using CsvRow = std::map<std::string, std::string, std::less<>>;
-std::vector<CsvRow> read_ncu_csv(std::string_view text);
-
-/// A number as Nsight Compute prints it in the C locale. Throws `Error`.
-double ncu_number(const CsvRow& row, std::string_view column);
 
 }  // namespace bankmodel::gpu

@@ -8,7 +8,7 @@
 #include "bankmodel/error.hpp"
 #include "bankmodel/files.hpp"
 #include "kernels/probes.hpp"
-#include "kernels/readings.hpp"
+#include "ncu/export.hpp"
 #include "support/output_file.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
@@ -31,6 +31,7 @@ Metrics metrics_of(Probe probe) {
 }
 
 bool applies(Probe probe, const Instruction& instruction) {
+  if (instruction.zero_fill != 0) return false;
   // For .cg the counter includes sectors that are fetched again, which are not modelled.
   if (probe == Probe::sectors)
     return is_global(instruction) || (is_copy(instruction) && instruction.access.cache == Cache::ca);
@@ -39,9 +40,9 @@ bool applies(Probe probe, const Instruction& instruction) {
 
 std::string source_kernel_name(std::size_t batch) { return fmt::format("source_probe_{}", batch); }
 
-std::string run_ncu(Probe probe, const std::vector<Instruction*>& accesses, const Arch& arch, int device) {
-  const std::optional<std::filesystem::path> ncu = find_tool("ncu");
-  if (!ncu) throw Unmeasurable("Nsight Compute (ncu) was not found");
+ncu::Export run_ncu(Probe probe, const std::vector<Instruction*>& accesses, const Arch& arch, int device) {
+  const std::optional<std::filesystem::path> profiler = find_tool("ncu");
+  if (!profiler) throw Unmeasurable("Nsight Compute (ncu) was not found");
   const ScratchFolder scratch;
   StoredLaunch launch{{.arch = arch}, {}};
   for (const Instruction* access : accesses) launch.items.emplace_back(*access);
@@ -51,7 +52,7 @@ std::string run_ncu(Probe probe, const std::vector<Instruction*>& accesses, cons
   std::vector<std::string> names;
   for (const auto& [name, member] : metrics_of(probe)) names.push_back(name);
   const bool source = probe == Probe::source_page;
-  std::vector<std::string> call{ncu->string(),
+  std::vector<std::string> call{profiler->string(),
                                 "--csv",
                                 "--page",
                                 source ? "source" : "details",
@@ -71,40 +72,46 @@ std::string run_ncu(Probe probe, const std::vector<Instruction*>& accesses, cons
                                 "--device",
                                 std::to_string(device)};
   if (source) call.emplace_back("--source-page");
-  const int status = run_process(call, scratch / "log");
+  const int status = run_process(call, {.log = scratch / "log"});
   std::string log = read_whole(scratch / "log");
   if (log.find("ERR_NVGPUCTRPERM") != std::string::npos)
     throw Unmeasurable("this machine forbids GPU performance counters (ERR_NVGPUCTRPERM)");
   const std::size_t error = std::min(log.find("error: "), log.find("==ERROR=="));
   if (error != std::string::npos) throw Unmeasurable("ncu failed: " + split(log.substr(error), '\n').front());
   if (status != 0) throw Unmeasurable(fmt::format("ncu ended with status {}", status));
-  return log;
+  TextSource text(std::move(log), "the output of ncu");
+  return ncu::read_export(text, names);
 }
 
 /// A counter that is not close to a whole number for each execution has counted something else too.
-void take_counters(const std::vector<CsvRow>& rows, const Metrics& metrics,
+void take_counters(const ncu::Export& readings, const Metrics& metrics,
                    const std::vector<Instruction*>& accesses) {
-  for (const CsvRow& row : rows) {
-    const double each = ncu_number(row, "Metric Value") / probe_executions;
-    if (std::abs(each - std::round(each)) > 0.2) continue;
-    accesses.at(static_cast<std::size_t>(ncu_number(row, "ID")))->measured.*
-        metrics.at(row.at("Metric Name")) = std::llround(each);
+  if (readings.launches.size() != accesses.size()) throw Unmeasurable("ncu did not report every launch");
+  for (std::size_t number = 0; number < accesses.size(); ++number) {
+    for (const auto& [name, member] : metrics) {
+      const std::optional<std::uint64_t> total = readings.count(readings.launches[number].metrics, name);
+      const double each = static_cast<double>(total.value_or(0)) / probe_executions;
+      if (total && std::abs(each - std::round(each)) <= 0.2)
+        accesses[number]->measured.*member = std::llround(each);
+    }
   }
 }
 
-void take_source_page(const std::vector<CsvRow>& rows, const Metrics& metrics,
+void take_source_page(const ncu::Export& readings, const Metrics& metrics,
                       const std::vector<Instruction*>& accesses) {
-  for (const CsvRow& row : rows) {
-    if (ncu_number(row, metrics.begin()->first) == 0) continue;
-    const std::string& kernel = row.at("Kernel Name");
-    const std::string operand = row.at("Source").substr(row.at("Source").rfind('+') + 1);
-    const std::optional<std::uint64_t> batch = parse_unsigned(kernel.substr(kernel.rfind('_') + 1));
-    const std::optional<std::uint64_t> offset = parse_unsigned(operand.substr(0, operand.find(']')));
-    if (!batch || !offset)
-      throw Error("cannot tell which access this row of the source page is: " + in_quotes(row.at("Source")));
-    Measured& measured =
-        accesses.at((*batch * source_probe_size) + (*offset / source_probe_step) - 1)->measured;
-    for (const auto& [name, member] : metrics) measured.*member = std::llround(ncu_number(row, name));
+  for (const ncu::ProfiledLaunch& launch : readings.launches) {
+    for (const ncu::SourceRow& row : launch.rows) {
+      if (readings.count(row.metrics, metrics.begin()->first).value_or(0) == 0) continue;
+      const std::string operand = row.code.substr(row.code.rfind('+') + 1);
+      const std::optional<std::uint64_t> batch =
+          parse_unsigned(launch.kernel.substr(launch.kernel.rfind('_') + 1));
+      const std::optional<std::uint64_t> offset = parse_unsigned(operand.substr(0, operand.find(']')));
+      if (!batch || !offset)
+        throw Error("cannot tell which access this row of the source page is: " + in_quotes(row.code));
+      Measured& measured =
+          accesses.at((*batch * source_probe_size) + (*offset / source_probe_step) - 1)->measured;
+      for (const auto& [name, member] : metrics) measured.*member = readings.count(row.metrics, name);
+    }
   }
 }
 
@@ -118,9 +125,9 @@ std::size_t profile(Probe probe, std::span<Instruction> accesses, const Arch& ar
   }
   if (chosen.empty()) return 0;
   const Metrics metrics = metrics_of(probe);
-  const std::vector<CsvRow> rows = read_ncu_csv(run_ncu(probe, chosen, arch, device));
-  probe == Probe::source_page ? take_source_page(rows, metrics, chosen)
-                              : take_counters(rows, metrics, chosen);
+  const ncu::Export readings = run_ncu(probe, chosen, arch, device);
+  probe == Probe::source_page ? take_source_page(readings, metrics, chosen)
+                              : take_counters(readings, metrics, chosen);
   return static_cast<std::size_t>(std::ranges::count_if(chosen, [&](const Instruction* access) {
     return std::ranges::any_of(metrics,
                                [&](const auto& metric) { return !(access->measured.*metric.second); });

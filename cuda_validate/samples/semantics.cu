@@ -49,9 +49,12 @@ __device__ void arithmetic(Unsigned a, Unsigned b, Unsigned c) {
 extern "C" __global__ void integers(unsigned*, const unsigned* in, int) {
   const unsigned a = operand(in, 0), b = operand(in, 1), c = operand(in, 2);
   arithmetic<unsigned, int>(a, b, c);
-  show(__umulhi(a, b) + c, __mulhi(a, b), __mul24(a, b), __sad(a, b, c), __usad(a, b, c), __hadd(int(a), int(b)));
-  show(__dp4a(a, b, c), __dp4a(int(a), int(b), int(c)), __dp2a_lo(a, b, c), __dp2a_hi(int(a), int(b), int(c)));
-  show(short(a) / (short(b) | 2), uint16_t(a) % (uint16_t(b) | 1), int8_t(a) * uint8_t(b >> 8), abs(int(a >> 1) - 9));
+  show(__umulhi(a, b) + c, __mulhi(a, b), __mul24(a, b), __sad(a, b, c), __usad(a, b, c),
+       __hadd(int(a), int(b)));
+  show(__dp4a(a, b, c), __dp4a(int(a), int(b), int(c)), __dp2a_lo(a, b, c),
+       __dp2a_hi(int(a), int(b), int(c)));
+  show(short(a) / (short(b) | 2), uint16_t(a) % (uint16_t(b) | 1), int8_t(a) * uint8_t(b >> 8),
+       abs(int(a >> 1) - 9));
   show(1LL * int(a) * int(b), 1ULL * a * b + c, __vmaxs2(a, b), __vadd2(a, b), __vminu2(a, c));
 }
 
@@ -73,7 +76,8 @@ extern "C" __global__ void uniforms(unsigned*, const unsigned*, int n) {
 extern "C" __global__ void bits(unsigned*, const unsigned* in, int) {
   const unsigned a = operand(in, 0), b = operand(in, 1), c = operand(in, 2);
   show(__popc(a), __clz(a), __ffs(a), __brev(a), __byte_perm(a, b, c), int(int8_t(a >> 8)), int(a << 9) >> 9);
-  show(__funnelshift_l(a, b, c), __funnelshift_lc(a, b, c), __funnelshift_r(a, b, c), __funnelshift_rc(a, b, c));
+  show(__funnelshift_l(a, b, c), __funnelshift_lc(a, b, c), __funnelshift_r(a, b, c),
+       __funnelshift_rc(a, b, c));
   unsigned r[9];
   const unsigned at = b % 40, length = c % 40;
   asm("bfe.u32 %0, %1, %2, %3;" : "=r"(r[0]) : "r"(a), "r"(at), "r"(length));
@@ -94,11 +98,14 @@ extern "C" __global__ void bits(unsigned*, const unsigned* in, int) {
 extern "C" __global__ void floats(unsigned*, const unsigned* in, int) {
   const unsigned i = operand(in, 3);
   const float a = __uint_as_float(operand(in, 0)), b = __uint_as_float(operand(in, 1)), c = int(i) * 0.001F;
-  show(a + b, a - fabsf(c), a * b, fmaf(a, -b, c), __fadd_rz(a, c), __fmul_ru(a, c), __fmaf_rd(a, c, b), a * c * 0.5F);
+  show(a + b, a - fabsf(c), a * b, fmaf(a, -b, c), __fadd_rz(a, c), __fmul_ru(a, c), __fmaf_rd(a, c, b),
+       a * c * 0.5F);
   show(fminf(a, b), fmaxf(a, c), __saturatef(a), copysignf(a, b), a < b ? c : 2.5F, a / b, 1 / c, sqrtf(a));
   show((a < b) + 2 * !(a >= c) + 4 * (a == b) + 8 * (a != c) + 16 * isnan(a) + 32 * isinf(b), float(a > c));
-  show(floorf(c), ceilf(a), rintf(c), truncf(c), roundf(c), int(a), unsigned(c), __float2int_rn(a), __float2int_rd(c));
-  show((long long)a, (unsigned long long)b, float(i), __int2float_rz(i), __uint2float_ru(i), float(short(i)), float(uint8_t(i >> 8)));
+  show(floorf(c), ceilf(a), rintf(c), truncf(c), roundf(c), int(a), unsigned(c), __float2int_rn(a),
+       __float2int_rd(c));
+  show((long long)a, (unsigned long long)b, float(i), __int2float_rz(i), __uint2float_ru(i), float(short(i)),
+       float(uint8_t(i >> 8)));
   show(float(wide_operand(in, 4)), float((long long)wide_operand(in, 5)), sinf(c));
 }
 
@@ -108,19 +115,26 @@ extern "C" __global__ void doubles_and_halves(unsigned*, const unsigned* in, int
   const double a = f, b = __longlong_as_double(wide_operand(in, 1)), c = int(i) * 0.001;
   show(a + c, a * b, fma(a, c, -b), __dadd_rz(a, c), fmin(a, c), a / c, sqrt(fabs(c)), floor(c));
   show((a < c) + 2 * !(b >= c), int(c), (long long)(c * c), float(c), double(wide_operand(in, 3)), double(j));
-  const __half2 x = reinterpret_cast<const __half2&>(i), y = __floats2half2_rn(c, f), z = __float2half2_rn(1.5F);
-  show(y, x + y, x * y, __hfma2(x, z, -y), __hmax2(x, y), __low2float(x), __high2float(y), __lowhigh2highlow(x) + z);
-  show(int(__hlt(x.x, y.y)), __half2int_rz(y.x), int(__half_as_ushort(__int2half_rn(j))), __half2half2(x.y) * y);
+  const __half2 x = reinterpret_cast<const __half2&>(i), y = __floats2half2_rn(c, f),
+                z = __float2half2_rn(1.5F);
+  show(y, x + y, x * y, __hfma2(x, z, -y), __hmax2(x, y), __low2float(x), __high2float(y),
+       __lowhigh2highlow(x) + z);
+  show(int(__hlt(x.x, y.y)), __half2int_rz(y.x), int(__half_as_ushort(__int2half_rn(j))),
+       __half2half2(x.y) * y);
   show(__bfloat162float(__float2bfloat16(f)));
 }
 
 extern "C" __global__ void warps(unsigned*, const unsigned* in, int) {
   const unsigned a = operand(in, 0), b = operand(in, 1), all = 0xffffffff;
-  show(__shfl_sync(all, a, b), __shfl_up_sync(all, a, 3), __shfl_down_sync(all, a, 5, 16), __shfl_xor_sync(all, a, 9, 8));
-  show(__ballot_sync(all, a & 1), __any_sync(all, a == 1), __all_sync(all, a != 33), __uni_sync(all, b != 31));
+  show(__shfl_sync(all, a, b), __shfl_up_sync(all, a, 3), __shfl_down_sync(all, a, 5, 16),
+       __shfl_xor_sync(all, a, 9, 8));
+  show(__ballot_sync(all, a & 1), __any_sync(all, a == 1), __all_sync(all, a != 33),
+       __uni_sync(all, b != 31));
   int same = 0;
-  show(__match_any_sync(all, a % 5), __match_all_sync(all, threadIdx.x / 32, &same), same, __match_any_sync(all, 1ULL * (a % 3) << 32));
-  show(__reduce_add_sync(all, a), __reduce_min_sync(all, int(a)), __reduce_max_sync(all, b), __reduce_xor_sync(all, b));
+  show(__match_any_sync(all, a % 5), __match_all_sync(all, threadIdx.x / 32, &same), same,
+       __match_any_sync(all, 1ULL * (a % 3) << 32));
+  show(__reduce_add_sync(all, a), __reduce_min_sync(all, int(a)), __reduce_max_sync(all, b),
+       __reduce_xor_sync(all, b));
   const unsigned odd = __ballot_sync(all, b & 1);
   if (b & 1) show(__shfl_sync(odd, a, __ffs(odd) - 1), __ballot_sync(odd, a & 2));
   unsigned below = 0;
@@ -163,33 +177,60 @@ extern "C" __global__ void control(unsigned*, const unsigned* in, int n) {
 
 extern "C" __global__ void memory(unsigned* out, const unsigned* in, int n) {
   __shared__ __align__(16) unsigned words[512];
-  const unsigned t = threadIdx.x, a = operand(in, 0), b = operand(in, 1), base = __cvta_generic_to_shared(words);
+  const unsigned t = threadIdx.x, a = operand(in, 0), b = operand(in, 1),
+                 base = __cvta_generic_to_shared(words);
   unsigned local[16];
   for (int i = 0; i < 16; ++i) local[i] = a * i;
   local[b % 16] = n;
-  show(local[a % 16], reinterpret_cast<const int8_t*>(in)[a % 99], reinterpret_cast<const uint16_t*>(in)[b % 99]);
+  show(local[a % 16], reinterpret_cast<const int8_t*>(in)[a % 99],
+       reinterpret_cast<const uint16_t*>(in)[b % 99]);
   reinterpret_cast<uint4*>(words)[t] = reinterpret_cast<const uint4*>(in)[t];
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(base + 1024 + t * 16), "l"(in + 8 * t), "r"(a % 17));
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(base + 1024 + t * 16), "l"(in + 8 * t),
+               "r"(a % 17));
   asm volatile("cp.async.wait_all;" ::: "memory");
   __syncthreads();
-  show(words[256 + a % 256], reinterpret_cast<short*>(words)[b % 512], reinterpret_cast<long long*>(words)[a % 128]);
+  show(words[256 + a % 256], reinterpret_cast<short*>(words)[b % 512],
+       reinterpret_cast<long long*>(words)[a % 128]);
   unsigned r[4];
-  asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0,%1}, [%2];" : "=r"(r[0]), "=r"(r[1]) : "r"(base + a % 64 * 16));
-  asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0,%1}, [%2];" : "=r"(r[2]), "=r"(r[3]) : "r"(base + b % 64 * 16));
+  asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0,%1}, [%2];"
+               : "=r"(r[0]), "=r"(r[1])
+               : "r"(base + a % 64 * 16));
+  asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0,%1}, [%2];"
+               : "=r"(r[2]), "=r"(r[3])
+               : "r"(base + b % 64 * 16));
   show(r[0], r[1], r[2], r[3]);
   __syncthreads();
 #if __CUDA_ARCH__ >= 900
-  asm volatile("stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%0], {%1,%2};" ::"r"(base + t * 16), "r"(a), "r"(b) : "memory");
+  asm volatile("stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%0], {%1,%2};" ::"r"(base + t * 16), "r"(a),
+               "r"(b)
+               : "memory");
   __syncthreads();
 #endif
   const volatile unsigned* const generic = a & 1 ? words : in;
   show(generic[b % 256]);
   __syncthreads();
   unsigned* const slot = words + t / 32 * 8 + a % 8;  // each warp has its own, so no order is left to chance
-  show(atomicAdd(slot, b), atomicAdd(slot, 1), atomicMin(slot, a), atomicMax(reinterpret_cast<int*>(slot), b));
-  show(atomicXor(slot, a), atomicOr(slot, b), atomicAnd(slot, a), atomicExch(slot, b % 2), atomicCAS(slot, 1, a));
+  show(atomicAdd(slot, b), atomicAdd(slot, 1), atomicMin(slot, a),
+       atomicMax(reinterpret_cast<int*>(slot), b));
+  show(atomicXor(slot, a), atomicOr(slot, b), atomicAnd(slot, a), atomicExch(slot, b % 2),
+       atomicCAS(slot, 1, a));
   show(atomicInc(slot, 5), atomicDec(slot, 3));
   unsigned* const cell = out + blockIdx.x * 64 + t;
   *cell = a;
   show(atomicAdd(cell, b), atomicCAS(cell, a + b, 7), *static_cast<volatile unsigned*>(cell));
 }
+
+/// Atomics that the compiler makes a retry loop for. Each warp has bins of its own.
+template <class Number>
+__device__ void spin(const unsigned* in) {
+  __shared__ Number bins[2][96];
+  Number* const mine = bins[threadIdx.x / 32];
+  for (int i = threadIdx.x % 32; i < 96; i += 32) mine[i] = 0;
+  __syncwarp();
+  for (int i = 0; i < 4; ++i) {
+    const unsigned a = operand(in, i);
+    if (a % 5 != 4) show(atomicAdd(mine + a % 96, a % 3));
+  }
+}
+extern "C" __global__ void spins(unsigned*, const unsigned* in, int) { spin<float>(in); }
+extern "C" __global__ void wide_spins(unsigned*, const unsigned* in, int) { spin<double>(in); }

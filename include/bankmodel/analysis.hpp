@@ -25,6 +25,10 @@ struct Totals {
   std::uint64_t excessive_from_global = 0;  ///< The part of `excessive` that the sources of copies cause.
   std::uint64_t min_wavefronts = 0;
   std::uint64_t approximate = 0;  ///< Executions outside the validated rule.
+  /// Executions that the figures above leave out. Where even their number is unknown, each instruction counts
+  /// once.
+  std::uint64_t unknown = 0;
+  std::uint64_t not_modelled = 0;
 
   friend bool operator==(const Totals&, const Totals&) = default;
 };
@@ -45,6 +49,9 @@ struct SiteAnalysis {
   GlobalTotals global;
   std::optional<Instruction> worst;  ///< Its costliest shared-memory instruction.
   Cost worst_cost;
+  std::string global_access;  ///< As `access`, which describes these only at a site with no shared access.
+  std::string source;         ///< Its line of source code, if known.
+  std::vector<std::string> reasons;  ///< For what is unknown or not modelled.
 };
 
 struct LaunchAnalysis {
@@ -53,6 +60,7 @@ struct LaunchAnalysis {
   Totals totals;
   GlobalTotals global;
   std::vector<SiteAnalysis> sites;  ///< Those that waste most come first.
+  bool partial = false;             ///< As `Launch::partial`.
 };
 
 /// One execution of one memory instruction.

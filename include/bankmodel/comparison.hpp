@@ -38,18 +38,38 @@ struct FigureComparison {
   std::vector<Case> cases;
 };
 
+/// One launch's bank conflicts in Nsight Compute's counters, divided by their cause.
+struct Contention {
+  std::string launch;
+  std::uint64_t profiled = 0;
+  std::uint64_t layout = 0;  ///< Predicted from the addresses. No layout removes the rest.
+};
+
+/// What a comparison with an export of Nsight Compute adds.
+struct ProfileMatch {
+  std::vector<Contention> conflicts;
+  std::vector<std::string> only_in_trace;  ///< A name for each launch.
+  std::vector<std::string> only_in_export;
+};
+
 struct Comparison {
   std::vector<FigureComparison> figures;  ///< Only those with cases.
   std::optional<Errors> naive_cycles;     ///< The errors of taking one cycle for each wavefront.
   std::vector<std::string> gpus;
   std::vector<std::string> notes;
+  std::optional<ProfileMatch> profile;
 };
 
 /// Throws `Error`.
 Comparison compare(const Trace& trace, const SimulateOptions& options = {});
 
+/// Compares with a CSV export of Nsight Compute's raw, details or source page, and not with the trace's own
+/// measurements. Throws `Error`.
+Comparison compare_with_ncu(const Trace& trace, const std::string& csv_path);
+
 /// Why the comparison fails, if it does: nothing to compare, a wavefront or conflict count that differs, or
-/// a time whose mean error exceeds `tolerance` (0.02 is 2%).
+/// a time whose mean error exceeds `tolerance` (0.02 is 2%). Against an export: source-page wavefronts that
+/// differ, or a hardware count of wavefronts below the prediction.
 std::vector<std::string> failures(const Comparison& comparison,
                                   std::optional<double> tolerance = std::nullopt);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <iosfwd>
 #include <optional>
 #include <string>
@@ -12,11 +13,15 @@
 namespace bankmodel {
 
 struct ReadOptions {
-  std::optional<Arch> arch;                   ///< Replaces the architecture of every launch.
-  std::uint64_t max_iterations = 10'000'000;  ///< Steps that the `for` loops of one launch may take.
+  std::optional<Arch> arch;                    ///< Replaces the architecture of every launch.
+  std::uint64_t max_iterations = 10'000'000;   ///< Steps that the `for` loops of one launch may take.
+  std::uint64_t max_line_bytes = 256U << 20U;  ///< Of a line, or of a JSON object that spans lines.
+  int threads = 1;  ///< That parse JSON Lines. The sink is only ever called from the caller's.
+  std::function<void(std::uint64_t bytes)> progress;  ///< Told now and then how much has been read.
 };
 
-/// The trace in a file, which is read anew each time it plays. "-" is standard input, which plays once.
+/// The trace in a JSON or Accel-Sim file, which is read anew each time it plays. "-" is standard input, which
+/// plays once.
 Trace trace_file(std::string path, ReadOptions options = {});
 
 /// The trace in `json`. `name` stands for the file in errors.

@@ -24,11 +24,12 @@ struct Stalls {
 };
 
 struct WarpSimulation {
-  int warp = 0;
+  int warp = 0;  ///< On the SM: the warps of a second resident block follow those of the first.
   int smsp = 0;
   std::uint64_t instructions = 0;  ///< Accesses that it issued.
   std::uint64_t finish = 0;
   Stalls stalls;
+  std::uint64_t block_index = 0;
 
   friend bool operator==(const WarpSimulation&, const WarpSimulation&) = default;
 };
@@ -66,6 +67,7 @@ struct LaunchSimulation {
   std::vector<WarpSimulation> warps;
   std::vector<AccessTimes> timeline;  ///< In order of issue.
   bool timeline_is_cut = false;
+  int resident_blocks = 1;
 };
 
 struct Simulation {
@@ -77,6 +79,8 @@ struct SimulateOptions {
   std::optional<std::uint64_t> block_index;      ///< Without it, the first block of each launch.
   std::uint64_t max_instructions = 500'000'000;  ///< Per launch; a longer one is refused.
   std::size_t timeline_accesses = 0;             ///< How many accesses of each launch go into its timeline.
+  /// Blocks that start together on the SM: the chosen one and those after it, repeated if there are too few.
+  int resident_blocks = 1;
 };
 
 /// Deterministic. Throws `Error`, also for a barrier that can never open.

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,7 +37,17 @@ struct Origin {
   std::optional<std::uint64_t> rejected;  ///< Timing samples dropped as noisy.
 };
 
-enum class Action : std::uint8_t { shared, global_load, global_store, barrier, wait, delay };
+enum class Action : std::uint8_t {
+  shared,
+  global_load,
+  global_store,
+  barrier,
+  wait,
+  delay,
+  unknown,       ///< A shared-memory access whose addresses or lanes could not be found.
+  not_modelled,  ///< A use of shared memory that the model has no rule for, such as TMA.
+  note           ///< A caveat for reports to repeat.
+};
 
 struct Instruction {
   Action action = Action::shared;
@@ -54,7 +65,10 @@ struct Instruction {
   std::optional<std::uint64_t> pc;
   std::string array;  ///< The array whose indices gave the addresses, if any.
   Measured measured;
-  std::uint64_t line = 0;  ///< In the launch's file; 0 if there is none.
+  std::uint64_t line = 0;             ///< In the launch's file; 0 if there is none.
+  bool barrier_arrives_only = false;  ///< The warp counts towards the barrier, and goes on without waiting.
+  std::string text;                   ///< Why it is unknown or not modelled; or the note.
+  LaneMask zero_fill = 0;             ///< The lanes of a `cp.async` that write zeros, and read nothing.
 };
 
 /// An array in shared memory.
@@ -76,6 +90,8 @@ struct Launch {
   std::string meta;  ///< JSON text, passed through unread.
   std::string file;
   std::uint64_t line = 0;
+  bool partial = false;  ///< The instructions are only a part of those that the launch ran.
+  std::map<std::string, std::string> sources;  ///< The line of source code at each site that has one.
 };
 
 /// Receives a trace in order. The launch stays valid until `end_launch`; an instruction only for its call.

@@ -36,7 +36,7 @@ class Analyzer : public TraceSink {
   }
 
   void begin_launch(const Launch& launch) override {
-    file_ = launch.file;
+    launch_ = &launch;
     arch_ = launch.arch;
     if (options_.channels || options_.channel_interleave) {
       arch_.channels = options_.channels.value_or(arch_.channels);
@@ -45,11 +45,14 @@ class Analyzer : public TraceSink {
         throw Error("memory channels need both a count and an interleave");
       check_arch(arch_);
     }
-    current_ = {.name = launch.name, .arch = arch_.name, .totals = no_totals(arch_)};
+    current_ = {
+        .name = launch.name, .arch = arch_.name, .totals = no_totals(arch_), .partial = launch.partial};
     site_numbers_.clear();
   }
 
   void instruction(const Instruction& instruction) override {
+    if (instruction.action == Action::note) add_note(result_.notes, instruction.text);
+    if (is_unpriced(instruction)) tally_unpriced(instruction);
     if (!is_memory(instruction)) return;
     pending_.push_back({instruction, repeats_.executions(instruction)});
     // Others are counted apart; an access without lanes holds their place.
@@ -63,9 +66,12 @@ class Analyzer : public TraceSink {
 
   void end_launch() override {
     flush();
+    for (SiteAnalysis& site : current_.sites) {
+      if (site.access.empty()) site.access = site.global_access;
+    }
     std::ranges::stable_sort(
         current_.sites, [](const SiteAnalysis& a, const SiteAnalysis& b) { return waste(a) > waste(b); });
-    located(file_, 0, [&] {
+    located(launch_->file, 0, [&] {
       add(result_.totals, current_.totals);
       add(result_.global, current_.global);
     });
@@ -80,6 +86,8 @@ class Analyzer : public TraceSink {
           "{} outside the exact rule; figures marked ~ are approximate.",
           counted(totals.approximate, "execution") + (totals.approximate == 1 ? " lies" : " lie")));
     }
+    if (totals.unknown > 0)
+      result_.notes.emplace_back("The figures leave out what is unknown, so the true ones may be higher.");
     if (totals.min_wavefronts != totals.wavefronts) {
       result_.notes.push_back(fmt::format(
           "The hardware's choice of broadcast word is unspecified: the total lies between {} and {} "
@@ -101,7 +109,7 @@ class Analyzer : public TraceSink {
     for (std::size_t i = 0; i < pending_.size(); ++i) {
       const Instruction& instruction = pending_[i].instruction;
       const Cost cost = is_copy(instruction) ? count(instruction, arch_.rules) : costs_[i];
-      located(file_, instruction.line, [&] { tally(instruction, pending_[i].executions, cost); });
+      located(launch_->file, instruction.line, [&] { tally(instruction, pending_[i].executions, cost); });
     }
     pending_.clear();
     accesses_.clear();
@@ -110,8 +118,12 @@ class Analyzer : public TraceSink {
   void tally(const Instruction& instruction, std::uint64_t executions, const Cost& cost) {
     AccessAnalysis one{result_.launches.size(), instruction.line, instruction.warp.value_or(0),
                        site_label(instruction), describe(instruction)};
-    SiteAnalysis& site = site_for(one);
+    SiteAnalysis& site = site_for(one.site);
+    const auto name = [&](std::string& access) {
+      if (access != one.access) access = access.empty() ? one.access : "mixed";
+    };
     if (instruction.action == Action::shared) {
+      name(site.access);
       one.shared = totals_of(instruction, cost, arch_);
       add(site.totals, *one.shared, executions);
       add(current_.totals, *one.shared, executions);
@@ -121,6 +133,7 @@ class Analyzer : public TraceSink {
       }
     }
     if (is_global(instruction) || is_copy(instruction)) {
+      name(site.global_access);
       const GlobalAccess access = global_side(instruction);
       const GlobalTotals totals = totals_of(access, arch_);
       add(site.global, totals, executions);
@@ -131,13 +144,24 @@ class Analyzer : public TraceSink {
     if (result_.accesses) result_.accesses->push_back(std::move(one));
   }
 
-  SiteAnalysis& site_for(const AccessAnalysis& one) {
-    const auto [entry, is_new] = site_numbers_.try_emplace(one.site, current_.sites.size());
-    if (is_new)
-      current_.sites.push_back({.site = one.site, .access = one.access, .totals = no_totals(arch_)});
-    SiteAnalysis& site = current_.sites[entry->second];
-    if (site.access != one.access) site.access = "mixed";
-    return site;
+  void tally_unpriced(const Instruction& instruction) {
+    Totals one = no_totals(arch_);
+    (instruction.action == Action::unknown ? one.unknown : one.not_modelled) = 1;
+    SiteAnalysis& site = site_for(site_label(instruction));
+    add(site.totals, one, repeats_.executions(instruction));
+    add(current_.totals, one, repeats_.executions(instruction));
+    add_note(site.reasons, instruction.text);
+  }
+
+  SiteAnalysis& site_for(const std::string& label) {
+    const auto [entry, is_new] = site_numbers_.try_emplace(label, current_.sites.size());
+    if (is_new) {
+      const auto source = launch_->sources.find(label);
+      current_.sites.push_back({.site = label,
+                                .totals = no_totals(arch_),
+                                .source = source == launch_->sources.end() ? "" : source->second});
+    }
+    return current_.sites[entry->second];
   }
 
   void note_copy(const Instruction& copy) {
@@ -169,7 +193,7 @@ class Analyzer : public TraceSink {
 
   AnalyzeOptions options_;
   Analysis result_;
-  std::string file_;
+  const Launch* launch_ = nullptr;
   Arch arch_;
   LaunchAnalysis current_;
   std::unordered_map<std::string, std::size_t> site_numbers_;

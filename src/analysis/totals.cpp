@@ -55,7 +55,8 @@ GlobalTotals totals_of(const GlobalAccess& access, const Arch& arch) {
 
 void add(Totals& sum, const Totals& more, std::uint64_t times) {
   for (const auto figure : {&Totals::instructions, &Totals::wavefronts, &Totals::phases, &Totals::conflicts,
-                            &Totals::excessive_from_global, &Totals::min_wavefronts, &Totals::approximate}) {
+                            &Totals::excessive_from_global, &Totals::min_wavefronts, &Totals::approximate,
+                            &Totals::unknown, &Totals::not_modelled}) {
     accumulate(sum.*figure, more.*figure, times);
   }
   for (const auto figure : {&Totals::source_wavefronts, &Totals::ideal, &Totals::excessive}) {

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "bankmodel/error.hpp"
+#include "cli/progress.hpp"
+#include "cli/signals.hpp"
 #include "support/text.hpp"
 
 namespace bankmodel {
@@ -40,8 +42,14 @@ Command Command::subcommand(const std::string& name, const std::string& summary,
   return {*command, *status_};
 }
 
+Command Command::group(const std::string& heading) const {
+  Command same = *this;
+  same.heading_ = heading;
+  return same;
+}
+
 void Command::flag(const std::string& name, bool& target, const std::string& help) {
-  app_->add_flag(name, target, help);
+  app_->add_flag(name, target, help)->group(heading_);
 }
 
 void Command::option(const std::string& name, const std::string& value, std::string& target,
@@ -49,12 +57,12 @@ void Command::option(const std::string& name, const std::string& value, std::str
   const auto not_empty = [](const std::string& text) {
     return text.empty() ? "the value is empty" : std::string();
   };
-  app_->add_option(name, target, help)->type_name(value)->check(not_empty);
+  app_->add_option(name, target, help)->type_name(value)->group(heading_)->check(not_empty);
 }
 
 void Command::option(const std::string& name, const std::string& value, std::vector<std::string>& target,
                      const std::string& help) {
-  CLI::Option* const option = app_->add_option(name, target, help)->type_name(value);
+  CLI::Option* const option = app_->add_option(name, target, help)->type_name(value)->group(heading_);
   if (name.starts_with('-')) option->allow_extra_args(false);
 }
 
@@ -63,7 +71,7 @@ void Command::option(const std::string& name, const std::string& value, std::opt
   const auto set = [name, &target](const std::string& text) {
     target = whole_number(name, text, std::numeric_limits<std::uint64_t>::max());
   };
-  app_->add_option_function<std::string>(name, set, help)->type_name(value);
+  app_->add_option_function<std::string>(name, set, help)->type_name(value)->group(heading_);
 }
 
 void Command::option(const std::string& name, const std::string& value, std::optional<int>& target,
@@ -71,7 +79,7 @@ void Command::option(const std::string& name, const std::string& value, std::opt
   const auto set = [name, &target](const std::string& text) {
     target = static_cast<int>(whole_number(name, text, std::numeric_limits<int>::max()));
   };
-  app_->add_option_function<std::string>(name, set, help)->type_name(value);
+  app_->add_option_function<std::string>(name, set, help)->type_name(value)->group(heading_);
 }
 
 void Command::percentage(const std::string& name, std::optional<double>& target, const std::string& help) {
@@ -91,7 +99,9 @@ void Command::action(std::function<Status()> run) {
 int run_program(const std::string& name, const std::string& summary, int argc, char** argv,
                 const std::function<void(Command&)>& define) {
   std::ios::sync_with_stdio(false);
+  clean_up_on_signals();
   const auto fail = [](const std::string& message) {
+    clear_progress();
     std::cerr << "error: " << printable(message) << '\n';
     return static_cast<int>(Status::bad_input);
   };
@@ -111,6 +121,7 @@ int run_program(const std::string& name, const std::string& summary, int argc, c
   } catch (const std::exception& error) {
     return fail(error.what());
   }
+  clear_progress();
   return std::cout.flush() ? static_cast<int>(status) : fail("cannot write to standard output");
 }
 

@@ -23,6 +23,9 @@ class Command {
   Command subcommand(const std::string& name, const std::string& summary,
                      const std::vector<std::string>& examples);
 
+  /// The same command, with its options under another heading in the help.
+  [[nodiscard]] Command group(const std::string& heading) const;
+
   void flag(const std::string& name, bool& target, const std::string& help);
 
   // A name without dashes is that of a positional argument. `value` stands for the value in the help.
@@ -42,6 +45,7 @@ class Command {
  private:
   CLI::App* app_;
   Status* status_;
+  std::string heading_ = "Options";
 };
 
 /// Parses the arguments and runs the chosen action. Errors go to standard error. Returns the exit status.

@@ -1,4 +1,4 @@
-// Each of these adds one subcommand, and has a file of its own.
+// Each of these adds one subcommand, in the file of that name. `kernel` is in analyze.cpp.
 #pragma once
 
 #include "cli/command.hpp"
@@ -6,6 +6,8 @@
 namespace bankmodel {
 
 void add_analyze(Command& program);
+void add_kernel(Command& program);
+void add_record(Command& program);
 void add_explain(Command& program);
 void add_fix(Command& program);
 void add_simulate(Command& program);

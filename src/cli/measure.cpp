@@ -11,7 +11,7 @@
 namespace bankmodel {
 namespace {
 
-struct Arguments {
+struct MeasureRequest {
   Input input;
   Output output;
   std::string path;
@@ -19,7 +19,7 @@ struct Arguments {
   std::optional<int> device;
 };
 
-Status run(Arguments& arguments) {
+Status run(MeasureRequest& arguments) {
   if (arguments.path.empty() || arguments.path == "-")
     throw Error("measure needs -o FILE, for the trace with its measurements");
   require_writable(arguments.path);
@@ -55,7 +55,7 @@ void add_measure(Command& program) {
       "measure", "Replay a trace on your GPU, write it with \"measured\" filled in, and compare",
       {"bankmodel measure traces/transpose.json -o measured.jsonl",
        "bankmodel suite copies | bankmodel measure - -o copies.jsonl --figures source-page"});
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<MeasureRequest>();
   arguments->input.add_options(command);
   arguments->output.add_options(command, true);
   command.option("-o,--output", "FILE", arguments->path, "Where the measured trace goes");

@@ -3,12 +3,12 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
 #include <iostream>
-#include <string_view>
 
 #include "bankmodel/report.hpp"
 #include "cli/command.hpp"
+#include "cli/progress.hpp"
+#include "support/process.hpp"
 
 namespace bankmodel {
 
@@ -23,18 +23,15 @@ struct Output {
 
   template <class Result>
   void print(const Result& result) const {
+    clear_progress();
     json ? write_json(std::cout, result)
          : write_text(std::cout, result, {.all_rows = all, .color = wants_color()});
   }
 
   /// Colour suits a terminal, unless NO_COLOR is set or the terminal cannot show it.
   static bool wants_color() {
-    const auto variable = [](const char* name) {
-      const char* const value =
-          std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the program has one thread
-      return std::string_view(value == nullptr ? "" : value);
-    };
-    return ::isatty(STDOUT_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+    return ::isatty(STDOUT_FILENO) != 0 && environment_variable("NO_COLOR").empty() &&
+           environment_variable("TERM") != "dumb";
   }
 };
 

@@ -17,7 +17,7 @@ constexpr int default_timeline_cycles = 200;
 /// About what Perfetto opens with ease.
 constexpr std::size_t max_traced_accesses = 100'000;
 
-struct Arguments {
+struct SimulateRequest {
   Input input;
   Output output;
   Html html;
@@ -27,7 +27,7 @@ struct Arguments {
   std::string chrome_trace;
 };
 
-Status run(Arguments& arguments) {
+Status run(SimulateRequest& arguments) {
   arguments.html.prepare(arguments.input);
   const bool timeline = arguments.timeline || arguments.timeline_cycles;
   if (timeline && arguments.output.json) throw Error("--timeline is text; with --json, use --chrome-trace");
@@ -53,7 +53,7 @@ void add_simulate(Command& program) {
       program.subcommand("simulate", "Time the shared-memory pipe, cycle by cycle",
                          {"bankmodel simulate traces/transpose.json --timeline",
                           "bankmodel simulate traces/transpose.json --chrome-trace perfetto.json"});
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<SimulateRequest>();
   arguments->input.add_options(command);
   arguments->output.add_options(command, true);
   arguments->html.add_options(command);

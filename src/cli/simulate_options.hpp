@@ -10,9 +10,11 @@ namespace bankmodel {
 struct SimulateArguments {
   std::optional<std::uint64_t> block_index;
   std::optional<std::uint64_t> max_instructions;
+  std::optional<int> resident_blocks;
 
   void add_options(Command& command) {
     command.option("--block-index", "N", block_index, "The block to simulate (default: each launch's first)");
+    command.option("--resident-blocks", "N", resident_blocks, "Blocks that share the SM (default: 1)");
     command.option(
         "--max-instructions", "N", max_instructions,
         "Refuse a longer block (default: " + with_commas(SimulateOptions{}.max_instructions) + ")");
@@ -20,7 +22,8 @@ struct SimulateArguments {
 
   [[nodiscard]] SimulateOptions options() const {
     return {.block_index = block_index,
-            .max_instructions = max_instructions.value_or(SimulateOptions{}.max_instructions)};
+            .max_instructions = max_instructions.value_or(SimulateOptions{}.max_instructions),
+            .resident_blocks = resident_blocks.value_or(1)};
   }
 };
 

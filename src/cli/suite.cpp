@@ -15,7 +15,7 @@ namespace {
 
 constexpr int max_count = 100'000;
 
-struct Arguments {
+struct SuiteRequest {
   std::vector<std::string> names;
   std::optional<std::uint64_t> seed;
   std::optional<int> count;
@@ -23,7 +23,7 @@ struct Arguments {
   std::string output = "-";
 };
 
-Status run(const Arguments& arguments) {
+Status run(const SuiteRequest& arguments) {
   if (arguments.names.empty()) throw Error("name a suite, or all; see `bankmodel suite --help`");
   if (arguments.count > max_count) throw Error(fmt::format("--count can be at most {}", max_count));
   std::vector<StoredLaunch> launches;
@@ -42,7 +42,7 @@ void add_suite(Command& program) {
   Command command =
       program.subcommand("suite", "Write a seeded trace that tests a profile against a real GPU",
                          {"bankmodel suite all --arch A100 | bankmodel measure - -o a100.jsonl"});
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<SuiteRequest>();
   std::string choices = "all, or any of:";
   for (const Suite& suite : suites()) choices += fmt::format("\n{:<11} {}", suite.name, suite.summary);
   command.option("name", "", arguments->names, choices);

@@ -9,7 +9,7 @@
 namespace bankmodel {
 namespace {
 
-struct Arguments {
+struct SweepRequest {
   Input input;
   Output output;
   Selection selection;
@@ -17,7 +17,7 @@ struct Arguments {
   bool dependent = false;
 };
 
-Status run(const Arguments& arguments) {
+Status run(const SweepRequest& arguments) {
   Picked picked = arguments.input.is_given()
                       ? pick(arguments.input.trace(), arguments.selection)
                       : Picked{{.arch = arguments.input.read_options().arch.value_or(find_arch())},
@@ -35,7 +35,7 @@ void add_sweep(Command& program) {
   Command command = program.subcommand(
       "sweep", "Throughput against warp count for one access (without input: a contiguous 4-byte load)",
       {"bankmodel sweep --warps 9", "bankmodel sweep 'float4 v[32]' 'store v[lane]'"});
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<SweepRequest>();
   arguments->input.add_options(command);
   arguments->output.add_options(command);
   add_selection_options(command, arguments->selection);

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+
 #include <map>
-#include <numeric>
+
 #include <tuple>
 
 #include "analysis/totals.hpp"
 #include "arch/fields.hpp"
 #include "bankmodel/comparison.hpp"
+#include "compare/cases.hpp"
 #include "sim/simulator.hpp"
 #include "sim/steady.hpp"
 #include "support/notes.hpp"
@@ -36,18 +37,6 @@ constexpr auto figure_names =
     std::to_array<std::string_view>({"wavefronts", "conflicts", "source_wavefronts", "source_ideal",
                                      "sectors", "latency", "saturated_cycles", "cycles"});
 
-double relative_error(double predicted, double measured) {
-  return (predicted - measured) / (measured > 0 ? measured : 1);
-}
-
-Errors summarize(std::vector<double> errors) {
-  for (double& error : errors) error = std::abs(error);
-  std::ranges::sort(errors);
-  const std::size_t rank = ((errors.size() * 95) + 99) / 100;  // the nearest-rank percentile
-  return {std::accumulate(errors.begin(), errors.end(), 0.0) / static_cast<double>(errors.size()),
-          errors[rank - 1], errors.back()};
-}
-
 class Comparer : public TraceSink {
  public:
   explicit Comparer(const SimulateOptions& options) : simulator_(options) {}
@@ -65,6 +54,7 @@ class Comparer : public TraceSink {
 
   void instruction(const Instruction& instruction) override {
     if (is_timed()) simulator_.instruction(instruction);
+    add_note(result_.notes, caveat(instruction));
     if (!is_memory(instruction)) return;
     const Arch& arch = launch_->arch;
     std::optional<Totals> one;
@@ -108,14 +98,8 @@ class Comparer : public TraceSink {
   }
 
   Comparison finish() {
-    for (std::size_t figure = 0; figure < cases_.size(); ++figure) {
-      if (cases_[figure].empty()) continue;
-      std::vector<double> errors(cases_[figure].size());
-      std::ranges::transform(cases_[figure], errors.begin(), &Case::error);
-      const auto exact = static_cast<std::uint64_t>(std::ranges::count(cases_[figure], true, &Case::exact));
-      result_.figures.push_back({std::string(figure_names[figure]), figure >= latency, exact,
-                                 summarize(errors), std::move(cases_[figure])});
-    }
+    for (std::size_t figure = 0; figure < cases_.size(); ++figure)
+      add_figure(result_, std::string(figure_names[figure]), figure >= latency, std::move(cases_[figure]));
     if (!naive_errors_.empty()) result_.naive_cycles = summarize(naive_errors_);
     for (const std::string& note : simulator_.result().notes) add_note(result_.notes, note);
     if (unmodelled_ > 0)
@@ -134,12 +118,7 @@ class Comparer : public TraceSink {
 
   void record(Figure figure, std::optional<double> predicted, std::optional<double> measured) {
     if (measured && !predicted) ++unmodelled_;
-    if (!measured || !predicted) return;
-    Case& added = cases_[figure].emplace_back(subject_);
-    added.predicted = *predicted;
-    added.measured = *measured;
-    added.exact = std::abs(*predicted - *measured) < 0.5;
-    added.error = relative_error(*predicted, *measured);
+    if (measured && predicted) cases_[figure].push_back(make_case(subject_, *predicted, *measured));
   }
 
   void compare_counts(const std::optional<Totals>& shared, std::optional<std::uint64_t> touched,
@@ -186,12 +165,20 @@ Comparison compare(const Trace& trace, const SimulateOptions& options) {
 }
 
 std::vector<std::string> failures(const Comparison& comparison, std::optional<double> tolerance) {
+  if (comparison.figures.empty() && comparison.profile)
+    return {"nothing could be compared: no whole launch of the trace has a figure in the export"};
   if (comparison.figures.empty())
     return {"nothing could be compared: the trace has no \"measured\" figure that the model predicts"};
   std::vector<std::string> found;
   for (const FigureComparison& each : comparison.figures) {
     const bool is_counter = each.figure == figure_names[wavefronts] || each.figure == figure_names[conflicts];
-    if (is_counter && each.exact != each.cases.size()) {
+    // In a whole kernel, contention adds to the hardware's counters; nothing takes from them.
+    const auto below =
+        std::ranges::count_if(each.cases, [](const Case& one) { return one.measured < one.predicted; });
+    if (comparison.profile && each.figure == figure_names[wavefronts] && below > 0)
+      found.push_back("the hardware counted fewer wavefronts than predicted in " + counted(below, "launch"));
+    const bool must_match = comparison.profile ? each.figure == figure_names[source_wavefronts] : is_counter;
+    if (must_match && each.exact != each.cases.size()) {
       found.push_back(fmt::format("{} differ in {} of {}", each.figure,
                                   with_commas(each.cases.size() - each.exact),
                                   counted(each.cases.size(), "case")));

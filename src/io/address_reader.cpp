@@ -79,6 +79,8 @@ std::string read_index(const Fields& fields, const AddressContext& context, Stat
 
 void read_source(const Fields& fields, const AddressContext& context, Statement& statement) {
   Instruction& copy = statement.instruction;
+  if (const JsonValue* const lanes = fields.find("zero_fill"))
+    copy.zero_fill = static_cast<LaneMask>(fields.to_natural(*lanes, "zero_fill", all_lanes));
   const JsonValue* const listed = fields.find("global_addresses");
   if (const JsonValue* const expression = fields.find("global_address")) {
     if (listed != nullptr) fields.fail(*listed, R"(give "global_addresses" or "global_address", not both)");
@@ -86,7 +88,7 @@ void read_source(const Fields& fields, const AddressContext& context, Statement&
     copy.global = GlobalAccess{};
   } else if (listed != nullptr) {
     copy.global = read_list(fields, "global_addresses", copy.access.mask);
-    if (const LaneMask missing = copy.access.mask & ~copy.global->mask; missing != 0) {
+    if (const LaneMask missing = copy.access.mask & ~copy.zero_fill & ~copy.global->mask; missing != 0) {
       fields.fail(*listed,
                   fmt::format("lane {} is active but has no global address", std::countr_zero(missing)));
     }

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "io/json_value.hpp"
-#include "io/text_source.hpp"
+#include "support/text_source.hpp"
 
 namespace bankmodel {
 

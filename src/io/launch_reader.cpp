@@ -13,8 +13,9 @@
 namespace bankmodel {
 namespace {
 
-constexpr auto launch_keys = std::to_array<std::string_view>(
-    {"version", "name", "arch", "block", "arrays", "accesses", "measured", "meta", "$schema"});
+constexpr auto launch_keys =
+    std::to_array<std::string_view>({"version", "name", "arch", "block", "arrays", "accesses", "measured",
+                                     "meta", "partial", "sources", "$schema"});
 constexpr auto array_keys = std::to_array<std::string_view>({"name", "type", "shape", "base", "layout"});
 
 /// A list of sizes, or one size alone.
@@ -92,6 +93,11 @@ LaunchHeader read_launch(const Fields& fields, std::uint64_t number, const ReadO
   }
   if (fields.find("block") != nullptr) launch.block = read_block(fields);
   if (const JsonValue* const meta = fields.find("meta")) launch.meta = to_json_text(*meta);
+  launch.partial = fields.flag("partial").value_or(false);
+  if (const std::optional<Fields> sources = fields.child("sources")) {
+    for (const JsonValue& line : sources->object().items)
+      launch.sources[line.key] = fields.to_text(line, "sources");
+  }
   read_measured(fields, launch);
   located(launch.file, launch.line, [&] { check_launch(launch); });
 

@@ -28,10 +28,10 @@ constexpr std::array<Members<Origin, std::string>, 4> labels{{
     {"source", &Origin::source},
 }};
 
-constexpr auto instruction_keys =
+constexpr auto instruction_figure_keys =
     std::to_array<std::string_view>({"wavefronts", "conflicts", "source_wavefronts", "source_ideal",
                                      "sectors", "latency", "saturated_cycles"});
-constexpr auto launch_keys = std::to_array<std::string_view>(
+constexpr auto launch_figure_keys = std::to_array<std::string_view>(
     {"wavefronts", "conflicts", "source_wavefronts", "source_ideal", "sectors", "cycles", "gpu", "driver",
      "toolkit", "source", "seed", "spread", "rejected"});
 
@@ -50,13 +50,13 @@ Measured read_figures(const Fields& fields, Words keys) {
 
 void read_measured(const Fields& owner, Instruction& instruction) {
   if (const std::optional<Fields> fields = owner.child("measured"))
-    instruction.measured = read_figures(*fields, instruction_keys);
+    instruction.measured = read_figures(*fields, instruction_figure_keys);
 }
 
 void read_measured(const Fields& owner, Launch& launch) {
   const std::optional<Fields> fields = owner.child("measured");
   if (!fields) return;
-  launch.measured = read_figures(*fields, launch_keys);
+  launch.measured = read_figures(*fields, launch_figure_keys);
   for (const auto& [key, member] : labels) launch.origin.*member = fields->text(key).value_or("");
   launch.origin.seed = fields->natural("seed");
   launch.origin.spread = fields->real("spread");

@@ -59,6 +59,7 @@ constexpr auto keys = std::to_array<Key>({
     {"cache", op_set({"cp.async"})},
     {"global_addresses", op_set({"cp.async"})},
     {"global_address", op_set({"cp.async"})},
+    {"zero_fill", op_set({"cp.async"})},
     {"address", memory_ops},
     {"array", shared_ops},
     {"index", shared_ops},
@@ -66,6 +67,8 @@ constexpr auto keys = std::to_array<Key>({
     {"for", any_op},
     {"id", op_set({"barrier"})},
     {"count", op_set({"barrier"})},
+    {"arrive", op_set({"barrier"})},
+    {"text", op_set({"unknown", "not_modelled", "note"})},
     {"cycles", op_set({"delay"})},
     {"accesses", op_set({"group"})},
 });
@@ -177,8 +180,11 @@ struct Reader {
     } else if (instruction.action == Action::barrier) {
       instruction.barrier_id = fields.integer("id").value_or(0);
       instruction.barrier_count = fields.integer("count");
+      instruction.barrier_arrives_only = fields.flag("arrive").value_or(false);
     } else if (instruction.action == Action::delay) {
       instruction.delay_cycles = fields.to_natural(fields.require("cycles"), "cycles");
+    } else if (is_remark(instruction)) {
+      instruction.text = fields.to_text(fields.require("text"), "text");
     }
   }
 };

@@ -4,6 +4,7 @@
 
 #include "bankmodel/error.hpp"
 #include "bankmodel/files.hpp"
+#include "io/accel_sim.hpp"
 #include "io/json_reader.hpp"
 #include "io/launch_reader.hpp"
 #include "io/statement_reader.hpp"
@@ -30,6 +31,12 @@ class OpenLaunch {
 };
 
 void read_trace(TextSource source, const ReadOptions& options, TraceSink& sink) {
+  source.max_line_bytes = options.max_line_bytes;
+  source.progress = options.progress;
+  if (is_accel_sim(source)) {
+    read_accel_sim(source, options, sink);
+    return;
+  }
   JsonSequence sequence(source);
   std::optional<OpenLaunch> launch;
   std::uint64_t launches = 0;

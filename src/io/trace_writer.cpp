@@ -21,6 +21,12 @@ class Writer : public TraceSink {
     if (!launch.arrays.empty())
       json_.objects("arrays", launch.arrays, [&](const Array& array) { write_array(array); });
     write_measured(json_, launch.measured, launch.origin);
+    if (launch.partial) json_.member("partial", true);
+    if (!launch.sources.empty()) {
+      json_.key("sources").begin_object();
+      for (const auto& [site, text] : launch.sources) json_.member(site, text);
+      json_.end();
+    }
     if (!launch.meta.empty()) json_.key("meta").raw(launch.meta);
     json_.end();
   }
@@ -28,7 +34,7 @@ class Writer : public TraceSink {
   void instruction(const Instruction& instruction) override {
     json_.begin_object();
     json_.member("op", op_name(instruction));
-    if (instruction.warp || instruction.action != Action::barrier)
+    if (instruction.warp || (instruction.action != Action::barrier && !is_remark(instruction)))
       json_.member("warp", instruction.warp.value_or(0));
     if (instruction.block_index != 0) json_.member("block_index", instruction.block_index);
     if (!instruction.site.empty()) json_.member("site", instruction.site);
@@ -39,8 +45,11 @@ class Writer : public TraceSink {
     } else if (instruction.action == Action::barrier) {
       if (instruction.barrier_id != 0) json_.member("id", instruction.barrier_id);
       if (instruction.barrier_count) json_.member("count", instruction.barrier_count);
+      if (instruction.barrier_arrives_only) json_.member("arrive", true);
     } else if (instruction.action == Action::delay) {
       json_.member("cycles", instruction.delay_cycles);
+    } else if (is_remark(instruction)) {
+      json_.member("text", instruction.text);
     }
     json_.end();
   }
@@ -77,8 +86,9 @@ class Writer : public TraceSink {
     } else {
       write_shared(instruction.access);
       if (is_copy(instruction) && instruction.global) {
-        write_addresses("global_addresses", instruction.global->addresses, instruction.access.mask);
+        write_addresses("global_addresses", instruction.global->addresses, global_side(instruction).mask);
       }
+      if (instruction.zero_fill != 0) json_.member("zero_fill", instruction.zero_fill);
     }
     write_measured(json_, instruction.measured);
   }

@@ -81,7 +81,7 @@ void Expander::run_once(const Statement& statement) {
     if (instruction.repeat != 1) sink_->end_group();
   } else if (instruction.warp) {
     emit(statement, *instruction.warp);
-  } else if (instruction.action == Action::barrier && conditions_.empty()) {
+  } else if ((instruction.action == Action::barrier || is_remark(instruction)) && conditions_.empty()) {
     deliver(instruction);
   } else {
     for (int warp = 0; warp < block_warps(*launch_).value_or(1); ++warp) emit(statement, warp);

@@ -58,6 +58,8 @@ void write_figures(JsonWriter& json, const std::optional<Totals>& totals) {
   figure("excessive_from_global", &Totals::excessive_from_global);
   figure("min_wavefronts", &Totals::min_wavefronts);
   figure("approximate", &Totals::approximate);
+  figure("unknown", &Totals::unknown);
+  figure("not_modelled", &Totals::not_modelled);
 }
 
 void write_json(std::ostream& out, const Analysis& analysis) {
@@ -67,11 +69,14 @@ void write_json(std::ostream& out, const Analysis& analysis) {
   json.objects("launches", analysis.launches, [&](const LaunchAnalysis& launch) {
     json.member("name", launch.name);
     json.member("arch", launch.arch);
+    json.member("partial", launch.partial);
     write_totals(json, launch.totals, launch.global);
     json.objects("sites", launch.sites, [&](const SiteAnalysis& site) {
       json.member("site", site.site);
       json.member("access", site.access);
       write_totals(json, site.totals, site.global);
+      if (!site.source.empty()) json.member("source", site.source);
+      if (!site.reasons.empty()) json.list("reasons", site.reasons);
     });
   });
   if (analysis.accesses)

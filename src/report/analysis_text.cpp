@@ -11,6 +11,7 @@ namespace bankmodel {
 namespace {
 
 constexpr std::size_t max_sites = 20;
+constexpr std::size_t max_source_columns = 60;
 
 using Row = std::vector<std::string>;
 
@@ -50,12 +51,12 @@ void write_cut(std::ostream& out, std::size_t rows, const TextOptions& options) 
 }
 
 void write_shared(std::ostream& out, const LaunchAnalysis& launch, const TextOptions& options) {
-  Table table(Row{"<site", "<access", "instructions"} + shared_headings() + Row{"<excess from"});
+  Table table(Row{"<site", "<access", "instructions"} + shared_headings() + Row{"<excess from", "<source"});
   std::size_t rows = 0;
   for (const SiteAnalysis& site : launch.sites) {
     if (site.totals.instructions == 0 || (++rows > max_sites && !options.all_rows)) continue;
     table.add(Row{site.site, site.access, with_commas(site.totals.instructions)} + shared_cells(site.totals) +
-              Row{cause(site)});
+              Row{cause(site), shortened(site.source, max_source_columns)});
   }
   if (rows > 1)
     table.add(Row{"total", "", with_commas(launch.totals.instructions)} + shared_cells(launch.totals));
@@ -83,11 +84,41 @@ void write_global(std::ostream& out, const LaunchAnalysis& launch, const TextOpt
   std::size_t rows = 0;
   for (const SiteAnalysis& site : launch.sites) {
     if (site.global.instructions == 0 || (++rows > max_sites && !options.all_rows)) continue;
-    table.add(Row{site.site, site.access} + global_cells(site.global));
+    table.add(Row{site.site, site.global_access} + global_cells(site.global));
   }
   if (rows > 1) table.add(Row{"total", ""} + global_cells(launch.global));
   table.write(out);
   write_cut(out, rows, options);
+}
+
+void write_unpriced(std::ostream& out, const LaunchAnalysis& launch, const TextOptions& options) {
+  Table table({"<left out", "unknown", "not modelled", "<why"});
+  const auto cell = [](std::uint64_t count) { return count > 0 ? with_commas(count) : ""; };
+  std::size_t rows = 0;
+  for (const SiteAnalysis& site : launch.sites) {
+    if (site.reasons.empty() || (++rows > max_sites && !options.all_rows)) continue;
+    table.add({site.site, cell(site.totals.unknown), cell(site.totals.not_modelled), site.reasons[0]});
+    for (std::size_t more = 1; more < site.reasons.size(); ++more)
+      table.add({"", "", "", site.reasons[more]});
+  }
+  table.write(out);
+  write_cut(out, rows, options);
+}
+
+void write_launch_sites(std::ostream& out, const LaunchAnalysis& launch, const TextOptions& options) {
+  out << printable(launch.name) << " (" << printable(launch.arch) << (launch.partial ? ", in part" : "")
+      << ")\n";
+  bool any = false;
+  const auto section = [&](std::uint64_t executions, auto write) {
+    if (executions == 0) return;
+    write(out, launch, options);
+    out << '\n';
+    any = true;
+  };
+  section(launch.totals.instructions, write_shared);
+  section(launch.totals.unknown | launch.totals.not_modelled, write_unpriced);
+  section(launch.global.instructions, write_global);
+  if (!any) out << "  no memory accesses\n\n";
 }
 
 void write_accesses(std::ostream& out, const std::vector<AccessAnalysis>& accesses) {
@@ -107,19 +138,14 @@ void write_accesses(std::ostream& out, const std::vector<AccessAnalysis>& access
 }  // namespace
 
 void write_text(std::ostream& out, const Analysis& analysis, const TextOptions& options) {
-  for (const LaunchAnalysis& launch : analysis.launches) {
-    out << printable(launch.name) << " (" << printable(launch.arch) << ")\n";
-    if (launch.totals.instructions > 0) write_shared(out, launch, options);
-    if (launch.totals.instructions > 0 && launch.global.instructions > 0) out << '\n';
-    if (launch.global.instructions > 0) write_global(out, launch, options);
-    if (launch.totals.instructions == 0 && launch.global.instructions == 0) out << "  no memory accesses\n";
-    out << '\n';
-  }
+  for (const LaunchAnalysis& launch : analysis.launches) write_launch_sites(out, launch, options);
   if (analysis.accesses && !analysis.accesses->empty()) write_accesses(out, *analysis.accesses);
   const Totals& totals = analysis.totals;
   out << fmt::format("{}: {}{}, {}", counted(totals.instructions, "shared-memory instruction"),
                      totals.approximate > 0 ? "~" : "", counted(totals.wavefronts, "wavefront"),
                      counted(totals.conflicts, "bank conflict"));
+  if (totals.unknown > 0) out << "; " << with_commas(totals.unknown) << " more unknown";
+  if (totals.not_modelled > 0) out << "; " << with_commas(totals.not_modelled) << " more not modelled";
   if (totals.source_wavefronts && totals.excessive && totals.excessive > 0U) {
     out << fmt::format(
         ".\nNsight Compute's source page would call {} of {} excessive ({})", with_commas(*totals.excessive),

@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::size_t max_subjects = 40;
 constexpr std::size_t max_worst = 5;
+constexpr std::size_t max_name_bytes = 60;
 
 /// The cases that are not exact, the largest error first.
 std::vector<const Case*> misses(const FigureComparison& figure, std::size_t limit) {
@@ -41,7 +42,7 @@ void write_side_by_side(std::ostream& out, const Comparison& comparison, bool la
       if (each.site.empty() != launches) continue;
       std::vector<std::string>& row = rows[each.subject];
       row.resize(headings.size());
-      row[0] = launches ? each.launch : each.site;
+      row[0] = launches ? shortened(each.launch, max_name_bytes) : each.site;
       const std::string verdict = figure.figure == "cycles" ? fmt::format(" ({:+.1f}%)", 100 * each.error)
                                   : figure.is_time || each.exact ? ""
                                                                  : " !";
@@ -81,14 +82,54 @@ void write_misses(std::ostream& out, const Comparison& comparison, bool all, boo
   for (const FigureComparison& figure : comparison.figures) {
     if (figure.is_time && !times) continue;
     for (const Case* each : misses(figure, all && !figure.is_time ? figure.cases.size() : max_worst)) {
-      table.add({figure.figure, std::to_string(each->line), each->launch, each->site, number(each->predicted),
-                 number(each->measured), fmt::format("{:+.1f}%", 100 * each->error)});
+      table.add({figure.figure, std::to_string(each->line), shortened(each->launch, max_name_bytes),
+                 each->site, number(each->predicted), number(each->measured),
+                 fmt::format("{:+.1f}%", 100 * each->error)});
       any = true;
     }
   }
   if (!any) return;
   out << "\nworst cases\n";
   table.write(out);
+}
+
+std::uint64_t contention_of(const Contention& each) {
+  return each.profiled - std::min(each.profiled, each.layout);
+}
+
+void write_unmatched(std::ostream& out, const std::string& prefix, const std::vector<std::string>& launches) {
+  std::map<std::string, std::uint64_t> counts;
+  for (const std::string& launch : launches) ++counts[shortened(launch, max_name_bytes)];
+  std::vector<std::string> names;
+  names.reserve(counts.size());
+  for (const auto& [name, count] : counts)
+    names.push_back(count == 1 ? name : fmt::format("{} ({} launches)", name, count));
+  if (!names.empty()) write_wrapped(out << '\n', prefix, joined(names));
+}
+
+void write_profile(std::ostream& out, const ProfileMatch& match) {
+  Table table({"<bank conflicts", "profiler", "from the layout", "contention"});
+  for (const Contention& each : match.conflicts)
+    table.add({shortened(each.launch, max_name_bytes), with_commas(each.profiled), with_commas(each.layout),
+               with_commas(contention_of(each))});
+  if (!match.conflicts.empty()) table.write(out << '\n');
+  if (std::ranges::any_of(match.conflicts, contention_of))
+    out << "Contention is with other L1 traffic, and no layout removes it.\n";
+  write_unmatched(out, "not in the export: ", match.only_in_trace);
+  write_unmatched(out, "not in the trace: ", match.only_in_export);
+}
+
+void write_profile(JsonWriter& json, const ProfileMatch& match) {
+  json.key("ncu").begin_object(true);
+  json.objects("conflicts", match.conflicts, [&](const Contention& each) {
+    json.member("launch", each.launch);
+    json.member("profiled", each.profiled);
+    json.member("layout", each.layout);
+    json.member("contention", contention_of(each));
+  });
+  json.list("only_in_trace", match.only_in_trace);
+  json.list("only_in_export", match.only_in_export);
+  json.end();
 }
 
 void write_errors(JsonWriter& json, const Errors& errors) {
@@ -118,6 +159,7 @@ void write_text(std::ostream& out, const Comparison& comparison, const TextOptio
   }
   if (!comparison.figures.empty()) write_summary(out, comparison);
   write_misses(out, comparison, options.all_rows, !short_enough);
+  if (comparison.profile) write_profile(out, *comparison.profile);
   write_notes(out, comparison.notes);
 }
 
@@ -148,6 +190,7 @@ void write_json(std::ostream& out, const Comparison& comparison) {
     json.member("figure", mismatch.first);
     write_case(json, *mismatch.second);
   });
+  if (comparison.profile) write_profile(json, *comparison.profile);
   json.list("notes", comparison.notes, true);
   json.end();
 }

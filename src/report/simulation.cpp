@@ -32,7 +32,9 @@ void write_stalls(JsonWriter& json, const Stalls& stalls) {
 
 void write_launch(std::ostream& out, const LaunchSimulation& launch) {
   out << fmt::format("{} ({}{}): {}, {}, banks {} busy\n", printable(launch.name), printable(launch.arch),
-                     launch.block_index > 0 ? fmt::format(", block {}", launch.block_index) : "",
+                     launch.resident_blocks > 1 ? fmt::format(", {} blocks", launch.resident_blocks)
+                     : launch.block_index > 0   ? fmt::format(", block {}", launch.block_index)
+                                                : "",
                      counted(launch.cycles, "cycle"), counted(launch.wavefronts, "wavefront"),
                      percent(launch.utilization));
   if (launch.limits.empty()) return;
@@ -86,6 +88,7 @@ void write_json(std::ostream& out, const Simulation& simulation) {
     json.member("name", launch.name);
     json.member("arch", launch.arch);
     json.member("block_index", launch.block_index);
+    json.member("resident_blocks", launch.resident_blocks);
     json.member("cycles", launch.cycles);
     json.member("wavefronts", launch.wavefronts);
     json.member("utilization", rounded(launch.utilization));
@@ -96,6 +99,7 @@ void write_json(std::ostream& out, const Simulation& simulation) {
     write_stalls(json, launch.stalls);
     json.objects("warps", launch.warps, [&](const WarpSimulation& warp) {
       json.member("warp", warp.warp);
+      json.member("block_index", warp.block_index);
       json.member("smsp", warp.smsp);
       json.member("instructions", warp.instructions);
       json.member("finish", warp.finish);

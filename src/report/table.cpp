@@ -60,6 +60,9 @@ void write_wrapped(std::ostream& out, const std::string& prefix, const std::stri
   std::istringstream words(printable(text));
   std::string line = prefix;
   for (std::string word; words >> word;) {
+    // A command stays on one line, to be copied.
+    for (std::string more; word.starts_with('`') && word.find('`', 1) == std::string::npos && words >> more;)
+      word += " " + more;
     if (line.size() > prefix.size() && line.size() + word.size() >= page_width) {
       out << std::exchange(line, std::string(prefix.size(), ' ')) << '\n';
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bankmodel/files.hpp"
+#include "io/accel_sim.hpp"
 #include "io/fields.hpp"
 #include "io/json_reader.hpp"
 #include "search/relocate.hpp"
@@ -58,11 +59,11 @@ bool moves_explicit_addresses(std::vector<StoredLaunch>& before, const Candidate
 
 void write_fixed(std::ostream& out, const std::string& text, const Trace& trace, const Candidate& candidate) {
   std::vector<StoredLaunch> launches = store(trace);
-  if (moves_explicit_addresses(launches, candidate)) {
+  TextSource source(text, "");
+  if (is_accel_sim(source) || moves_explicit_addresses(launches, candidate)) {
     write_trace(out, with_layouts(trace_over(launches), candidate));
     return;
   }
-  TextSource source(text, "");
   JsonSequence sequence(source);
   JsonWriter json(out);
   std::size_t started = 0;

@@ -82,6 +82,7 @@ void ProgramBuilder::add(const Instruction& instruction) {
     step.kind = Kind::barrier;
     step.barrier_id = instruction.barrier_id;
     step.barrier_count = instruction.barrier_count.value_or(0);
+    step.arrives_only = instruction.barrier_arrives_only;
     entry.warp = instruction.warp;
   } else if (instruction.action == Action::delay) {
     step.kind = Kind::delay;
@@ -132,6 +133,20 @@ Program ProgramBuilder::finish(std::uint64_t max_instructions) {
   }
   if (total.delay > max_delay) throw Defect("the delays add up to more than 2^56 cycles");
   return std::move(program_);
+}
+
+Program side_by_side(const std::vector<Program>& blocks, int block_warps) {
+  Program all{.block_warps = block_warps};
+  int first_warp = 0;
+  for (const Program& block : blocks) {
+    for (const auto& [warp, steps] : block.warps) {
+      for (Step& step : all.warps[first_warp + warp] = steps)
+        step.site += static_cast<std::uint32_t>(all.sites.size());
+    }
+    all.sites.insert(all.sites.end(), block.sites.begin(), block.sites.end());
+    first_warp += block_warps;
+  }
+  return all;
 }
 
 void Cursor::settle() {

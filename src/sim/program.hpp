@@ -30,6 +30,7 @@ struct Step {
 
   Kind kind = Kind::access;
   bool dependent = false;
+  bool arrives_only = false;  ///< At a barrier.
   Demand demand;
   std::uint64_t repeat = 1;  ///< Copies; cycles of a delay; iterations of a loop.
   int barrier_id = 0;
@@ -41,7 +42,11 @@ struct Step {
 struct Program {
   std::map<int, std::vector<Step>> warps;
   std::vector<std::string> sites;
+  int block_warps = 64;  ///< Each run of this many warp numbers is a block, with barriers of its own.
 };
+
+/// The blocks on one SM, each of `block_warps` warps.
+Program side_by_side(const std::vector<Program>& blocks, int block_warps);
 
 /// Collects one block's stream, and deals it out to warps at the end, when all of them are known.
 class ProgramBuilder {

@@ -1,9 +1,8 @@
 // The sink that simulates each launch of a stream as it ends.
 #pragma once
 
-#include <memory>
-#include <optional>
 #include <utility>
+#include <vector>
 
 #include "bankmodel/simulation.hpp"
 #include "sim/program.hpp"
@@ -16,20 +15,21 @@ class Simulator : public TraceSink {
 
   void begin_launch(const Launch& launch) override;
   void instruction(const Instruction& instruction) override;
-  void begin_group(std::uint64_t repeat) override { builder_->begin_group(repeat); }
-  void end_group() override { builder_->end_group(); }
+  void begin_group(std::uint64_t repeat) override;
+  void end_group() override;
   void end_launch() override;
 
   [[nodiscard]] const Simulation& result() const { return result_; }
   Simulation take() { return std::move(result_); }
 
  private:
+  Program resident_program();
+
   SimulateOptions options_;
   Simulation result_;
   const Launch* launch_ = nullptr;
-  std::unique_ptr<ProgramBuilder> builder_;
-  std::optional<std::uint64_t> block_;
-  bool saw_block_ = false;
+  std::vector<ProgramBuilder> builders_;  // one for each resident block
+  std::vector<std::uint64_t> blocks_;     // those that the stream has shown so far
   bool saw_other_blocks_ = false;
 };
 

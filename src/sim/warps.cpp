@@ -33,7 +33,11 @@ void Warps::Warp::stall(std::uint64_t Stalls::* reason, Cycle until) {
 }
 
 Warps::Warps(const Program& program, const Timing& timing, BankPipe& pipe)
-    : timing_(timing), pipe_(&pipe), all_(warps_of(program)), barriers_(timing, all_), sleeping_(all_) {
+    : timing_(timing),
+      pipe_(&pipe),
+      all_(warps_of(program)),
+      barriers_(timing, all_, program.block_warps),
+      sleeping_(all_) {
   static const std::vector<Step> no_steps;
   for (int warp = 0; warp < static_cast<int>(std::bit_width(all_)); ++warp) {
     warps_.push_back({Cursor(program.warps.contains(warp) ? program.warps.at(warp) : no_steps)});
@@ -93,15 +97,18 @@ void Warps::arrive(int number, Cycle now) {
   const Step* const step = warp.cursor.step();
   release(step == nullptr ? barriers_.leave(number, now)
                           : barriers_.arrive(number, *step, warp.counted, now));
+  if (step != nullptr && step->arrives_only) pass_barrier(number, now + 1);
 }
 
 void Warps::release(const Barriers::Release& release) {
   if (release.warps != 0) pipe_->fence();
-  for_each_warp(release.warps, [&](int number) {
-    warps_[number].stall(&Stalls::barrier, release.at);
-    warps_[number].cursor.advance();
-    sleep(number);
-  });
+  for_each_warp(release.warps, [&](int number) { pass_barrier(number, release.at); });
+}
+
+void Warps::pass_barrier(int number, Cycle at) {
+  warps_[number].stall(&Stalls::barrier, at);
+  warps_[number].cursor.advance();
+  sleep(number);
 }
 
 const Step& Warps::issue(int number, Cycle now) {
@@ -139,10 +146,11 @@ void Warps::completed(const Request& request, Cycle now) {
 }
 
 void Warps::report_deadlock(const std::string& file) const {
-  const Step& first = *warps_[std::countr_zero(barriers_.running())].cursor.step();
+  const WarpSet stuck = barriers_.running_with(std::countr_zero(barriers_.running()));
+  const Step& first = *warps_[std::countr_zero(stuck)].cursor.step();
   std::vector<std::string> here;
   std::vector<std::string> elsewhere;
-  for_each_warp(barriers_.running(), [&](int warp) {
+  for_each_warp(stuck, [&](int warp) {
     const int id = warps_[warp].cursor.step()->barrier_id;
     if (id == first.barrier_id) {
       here.push_back(std::to_string(warp));
@@ -150,7 +158,7 @@ void Warps::report_deadlock(const std::string& file) const {
       elsewhere.push_back(fmt::format("warp {} waits at barrier {}", warp, id));
     }
   });
-  const int needed = first.barrier_count > 0 ? first.barrier_count : std::popcount(barriers_.running());
+  const int needed = first.barrier_count > 0 ? first.barrier_count : std::popcount(stuck);
   throw Error(
       file, first.line,
       fmt::format("barrier {} can never open: it needs {}, but only {} {} reached it; {}", first.barrier_id,

@@ -61,6 +61,7 @@ class Warps {
   void arrive(int number, Cycle now);
   [[nodiscard]] bool needs_results(const Warp& warp, const Step& step) const;
   void release(const Barriers::Release& release);
+  void pass_barrier(int number, Cycle at);
   [[noreturn]] void report_deadlock(const std::string& file) const;
 
   Timing timing_;

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "bankmodel/error.hpp"
+#include "support/leftovers.hpp"
 
 namespace bankmodel {
 namespace {
@@ -26,24 +27,21 @@ namespace fs = std::filesystem;
 class Temporary {
  public:
   Temporary(const fs::path& folder, const std::string& user_path)
-      : path_(folder / (".bankmodel-" + std::to_string(std::random_device{}()))),
-        descriptor_(::open(path_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666)) {
+      : file_(folder / (".bankmodel-" + std::to_string(std::random_device{}()))),
+        descriptor_(::open(path().c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666)) {
     if (descriptor_ < 0) cannot_write(user_path, errno);
   }
   Temporary(const Temporary&) = delete;
   Temporary& operator=(const Temporary&) = delete;
   Temporary(Temporary&&) = delete;
   Temporary& operator=(Temporary&&) = delete;
-  ~Temporary() {
-    ::close(descriptor_);
-    ::unlink(path_.c_str());
-  }
+  ~Temporary() { ::close(descriptor_); }
 
-  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] const fs::path& path() const { return file_.path(); }
   [[nodiscard]] bool sync() const { return ::fsync(descriptor_) == 0; }
 
  private:
-  fs::path path_;
+  Leftover file_;
   int descriptor_;
 };
 

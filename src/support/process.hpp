@@ -2,9 +2,13 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "support/leftovers.hpp"
 
 namespace bankmodel {
 
@@ -12,11 +16,24 @@ namespace bankmodel {
 std::optional<std::filesystem::path> find_program(const std::string& name,
                                                   std::vector<std::filesystem::path> folders = {});
 
+/// A program of the CUDA Toolkit: on the PATH, or else under CUDA_HOME, CUDA_PATH or /usr/local/cuda.
+std::optional<std::filesystem::path> find_cuda_tool(const std::string& name);
+
 std::filesystem::path own_path();
 
-/// Returns the exit status, or 128 and the signal's number. With `log`, both outputs go to that file, in the
-/// C locale. Throws `Error` if the program cannot start.
-int run_process(const std::vector<std::string>& arguments, const std::filesystem::path& log = {});
+/// Empty if it is not set.
+std::string environment_variable(const std::string& name);
+
+struct ProcessOptions {
+  std::filesystem::path log;                     ///< If given, both outputs go to this file, in the C locale.
+  std::filesystem::path folder;                  ///< If given, it runs there.
+  std::map<std::string, std::string> variables;  ///< Set in its environment.
+  std::function<void(int process)> started;
+};
+
+/// Returns the exit status, or 128 and the signal's number. A name without a slash is sought on the PATH.
+/// Throws `Error` if the program cannot start.
+int run_process(const std::vector<std::string>& arguments, const ProcessOptions& options = {});
 
 std::string read_whole(const std::filesystem::path& path);
 
@@ -24,16 +41,11 @@ std::string read_whole(const std::filesystem::path& path);
 class ScratchFolder {
  public:
   ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ScratchFolder(ScratchFolder&&) = delete;
-  ScratchFolder& operator=(ScratchFolder&&) = delete;
-  ~ScratchFolder();
 
-  std::string operator/(const std::string& name) const { return (path_ / name).string(); }
+  std::string operator/(const std::string& name) const { return (folder_.path() / name).string(); }
 
  private:
-  std::filesystem::path path_;
+  Leftover folder_;
 };
 
 }  // namespace bankmodel

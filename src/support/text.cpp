@@ -76,10 +76,13 @@ std::string printable(std::string_view text) {
   return result;
 }
 
-std::string in_quotes(std::string_view text) {
-  constexpr std::size_t longest = 100;
-  return '"' + printable(text.substr(0, longest)) + (text.size() > longest ? "...\"" : "\"");
+std::string shortened(std::string_view text, std::size_t bytes) {
+  if (text.size() <= bytes) return std::string(text);
+  while (bytes > 0 && (static_cast<unsigned char>(text[bytes]) & 0xc0U) == 0x80) --bytes;
+  return std::string(text.substr(0, bytes)) + "...";
 }
+
+std::string in_quotes(std::string_view text) { return '"' + printable(shortened(text, 100)) + '"'; }
 
 std::string with_commas(std::uint64_t number) {
   std::string digits = std::to_string(number);

@@ -17,6 +17,9 @@ std::string_view trimmed(std::string_view text);
 /// `text` with control characters and invalid UTF-8 written as \xNN, so that it cannot drive a terminal.
 std::string printable(std::string_view text);
 
+/// At most `bytes` of `text`, cut between characters, with "..." if there was more.
+std::string shortened(std::string_view text, std::size_t bytes);
+
 /// `text` in quotes for a message: printable, and cut short if long.
 std::string in_quotes(std::string_view text);
 

@@ -75,7 +75,7 @@ void check_shared(const Instruction& instruction, const Arch& arch) {
   }
   check_alignment(access.addresses, lanes, width, "address");
   if (is_copy(instruction) && instruction.global) {
-    check_alignment(instruction.global->addresses, lanes, width, "global address");
+    check_alignment(instruction.global->addresses, lanes & ~instruction.zero_fill, width, "global address");
   }
 }
 

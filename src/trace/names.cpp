@@ -28,6 +28,15 @@ std::string describe(const Instruction& instruction) {
   return std::string(op_name(instruction));
 }
 
+std::optional<std::string> caveat(const Instruction& instruction) {
+  switch (instruction.action) {
+    case Action::note: return instruction.text;
+    case Action::unknown: return "Some accesses are unknown, and the figures leave them out.";
+    case Action::not_modelled: return "Not modelled, and left out of the figures: " + instruction.text + ".";
+    default: return std::nullopt;
+  }
+}
+
 std::string site_label(const Instruction& instruction) {
   if (!instruction.site.empty()) return instruction.site;
   if (instruction.pc) return fmt::format("pc 0x{:04x}", *instruction.pc);

@@ -39,19 +39,55 @@ inline bool is_copy(const Instruction& instruction) {
   return instruction.action == Action::shared && instruction.access.op == Op::cp_async;
 }
 
+/// Unknown or not modelled.
+inline bool is_unpriced(const Instruction& instruction) {
+  return instruction.action == Action::unknown || instruction.action == Action::not_modelled;
+}
+
+/// It holds text for reports, and no warp runs it.
+inline bool is_remark(const Instruction& instruction) {
+  return is_unpriced(instruction) || instruction.action == Action::note;
+}
+
 /// What a global access or a copy touches in global memory.
 inline GlobalAccess global_side(const Instruction& instruction) {
-  if (!instruction.global) return detail::contiguous_source(instruction.access);
-  GlobalAccess side = *instruction.global;
+  GlobalAccess side =
+      instruction.global ? *instruction.global : detail::contiguous_source(instruction.access);
   if (is_copy(instruction)) {
     side.width = instruction.access.width;
-    side.mask = instruction.access.mask;
+    side.mask = instruction.access.mask & ~instruction.zero_fill;
   }
   return side;
 }
 
+/// The hardware runs the lanes of a copy that write zeros as a store of their own. The source page keeps one
+/// instruction, in which nothing on the global side holds those lanes back.
+inline Cost count_filling_copy(const Instruction& copy, const BankRules& rules) {
+  GlobalAccess source = global_side(copy);
+  Access copying = copy.access;
+  copying.mask = source.mask;
+  const Cost copied = count_copy(copying, source, rules);
+  const Cost filled = count(Access{.op = Op::store,
+                                   .width = copying.width,
+                                   .mask = copy.access.mask & copy.zero_fill,
+                                   .addresses = copying.addresses},
+                            rules);
+  for (int lane = 0, neighbour = std::countr_zero(source.mask) % warp_size; lane < warp_size; ++lane) {
+    if (detail::has_lane(copying.mask, lane)) neighbour = lane;
+    source.addresses[lane] =
+        copying.addresses[lane] +
+        (copying.mask == 0 ? 0 : source.addresses[neighbour] - copying.addresses[neighbour]);
+  }
+  source.mask = copy.access.mask;
+  Cost cost = count_copy(copy.access, source, rules);
+  for (const auto figure : {&Cost::wavefronts, &Cost::min_wavefronts, &Cost::phases, &Cost::conflicts})
+    cost.*figure = copied.*figure + filled.*figure;
+  return cost;
+}
+
 /// The cost of a shared-memory instruction.
 inline Cost count(const Instruction& instruction, const BankRules& rules) {
+  if (is_copy(instruction) && instruction.zero_fill != 0) return count_filling_copy(instruction, rules);
   return is_copy(instruction) ? count_copy(instruction.access, global_side(instruction), rules)
                               : count(instruction.access, rules);
 }

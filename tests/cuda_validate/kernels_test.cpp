@@ -20,7 +20,7 @@ std::vector<std::string> sass_of(const Kernel& kernel, const std::string& nvdisa
                                  const Target& target = {}) {
   const ScratchFolder scratch;
   write_file(scratch / "k.cubin", Assembler(target).cubin(kernel));
-  REQUIRE(run_process({nvdisasm, "-c", scratch / "k.cubin"}, scratch / "k.sass") == 0);
+  REQUIRE(run_process({nvdisasm, "-c", scratch / "k.cubin"}, {.log = scratch / "k.sass"}) == 0);
   std::vector<std::string> code;
   for (const std::string& line : split(read_whole(scratch / "k.sass"), '\n')) {
     if (!line.starts_with("/*")) continue;
@@ -144,16 +144,6 @@ TEST_CASE("noisy samples are rejected and counted, and the clock may wrap") {
   std::ranges::copy(std::vector<std::uint32_t>{0xfffffff0, 50, 0xfffffff8, 70},
                     results.begin() + first_clock + 64);
   CHECK(warp_times({{}, {Ending::load, Ending::probe}}, results, 23)[0] == std::vector<double>{58, 55});
-}
-
-TEST_CASE("Nsight Compute's CSV is read past its messages") {
-  const std::vector<CsvRow> rows = read_ncu_csv(
-      "==PROF== Connected\n\"Kernel Name\",\"probe_3\",\n\"Address\",\"Source\",\"n\"\n\"0x1\",\"LDS R0, "
-      "[R1+0x10]\",\"1,024\"\n");
-  REQUIRE(rows.size() == 1);
-  CHECK(rows[0].at("Kernel Name") == "probe_3");
-  CHECK(ncu_number(rows[0], "n") == 1024);
-  CHECK_CONTAINS(error_of([&] { ncu_number(rows[0], "m"); }), "no number");
 }
 
 }  // namespace bankmodel::test

@@ -48,7 +48,7 @@ TEST_CASE("in a browser, the page steps through an access, and a site named <scr
               {*chromium, "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
                "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND",
                "--user-data-dir=" + scratch / "profile", "--dump-dom", "file://" + scratch / "page.html"},
-              scratch / "dom") == 0);
+              {.log = scratch / "dom"}) == 0);
   const std::string dom = read_whole(scratch / "dom");
   CHECK_CONTAINS(dom.substr(std::min(dom.size(), dom.rfind("SEEN")), 200),
                  "SEEN true|bankmodel report|0|3|32|0+8|8+8|16+8|8+8|wavefront 2 of 4: phase 0, 8 "

@@ -156,7 +156,7 @@ TEST_CASE("every printed C expression compiles and gives the same offsets") {
   write_file(scratch / "offsets.cpp", program.str() + "}\n");
   REQUIRE(run_process({COMPILER, "-Wall", "-Werror", scratch / "offsets.cpp", "-o", scratch / "offsets"}) ==
           0);
-  REQUIRE(run_process({scratch / "offsets"}, scratch / "out") == 0);
+  REQUIRE(run_process({scratch / "offsets"}, {.log = scratch / "out"}) == 0);
   CHECK((read_whole(scratch / "out") == expected.str()));
 }
 

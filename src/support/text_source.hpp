@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <istream>
 #include <memory>
 #include <string>
@@ -31,6 +32,12 @@ class TextSource {
     return c;
   }
 
+  /// Takes the next line, without its end; false if there is none. Throws `Error` for one above the limit.
+  bool read_line(std::string& text);
+
+  std::uint64_t max_line_bytes = 256U << 20U;
+  std::function<void(std::uint64_t)> progress;  ///< Given the bytes read so far.
+
   [[nodiscard]] std::uint64_t line() const { return line_; }
   [[nodiscard]] const std::string& name() const { return name_; }
 
@@ -43,6 +50,8 @@ class TextSource {
 
   std::string name_;
   std::unique_ptr<std::istream> in_;
+
+  std::uint64_t bytes_read_ = 0;
   std::string text_;
   std::size_t position_ = 0;
   std::uint64_t line_ = 1;

@@ -1,5 +1,6 @@
-#include "io/text_source.hpp"
+#include "support/text_source.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
@@ -10,6 +11,8 @@
 #include <utility>
 
 #include "bankmodel/error.hpp"
+
+#include "support/text.hpp"
 
 namespace bankmodel {
 namespace {
@@ -39,6 +42,21 @@ TextSource::TextSource(const std::string& path) : name_(path == "-" ? "<stdin>" 
 TextSource::TextSource(std::string text, std::string name)
     : name_(std::move(name)), in_(std::make_unique<std::istringstream>(std::move(text))) {}
 
+bool TextSource::read_line(std::string& text) {
+  text.clear();
+  if (peek() == end) return false;
+  while (peek() != end && peek() != '\n' && peek() != '\r') {
+    const auto first = text_.begin() + static_cast<std::ptrdiff_t>(position_);
+    const auto last = std::find_if(first, text_.end(), [](char c) { return c == '\n' || c == '\r'; });
+    text.append(first, last);
+    position_ += static_cast<std::size_t>(last - first);
+    if (text.size() > max_line_bytes)
+      throw Error(name_, line_, "the line is longer than " + counted(max_line_bytes, "byte"));
+  }
+  if (get() == '\r' && peek() == '\n') get();
+  return true;
+}
+
 bool TextSource::fill(std::size_t wanted) {
   text_.erase(0, std::exchange(position_, 0));
   while (text_.size() < wanted && *in_) read_block();
@@ -50,6 +68,8 @@ void TextSource::read_block() {
   in_->read(block.data(), static_cast<std::streamsize>(block.size()));
   if (in_->bad()) throw Error(name_, line_, "cannot read: " + std::generic_category().message(errno));
   block.resize(static_cast<std::size_t>(in_->gcount()));
+  bytes_read_ += block.size();
+  if (progress) progress(bytes_read_);
   if (unit_bytes_ == 0) detect_encoding(block);
   if (unit_bytes_ == 1) {
     text_ += block;
@@ -60,7 +80,7 @@ void TextSource::read_block() {
 
 void TextSource::detect_encoding(std::string& block) {
   const std::string_view start = block;
-  if (start.starts_with("\x1f\x8b") || start.starts_with("PK\x03\x04") ||
+  if (start.starts_with("\x1f\x8b") || start.starts_with("\xfd\x37zXZ") || start.starts_with("PK\x03\x04") ||
       start.starts_with("\x28\xb5\x2f\xfd")) {
     throw Error(name_, 0, "is compressed; unpack it first, or pipe it to standard input (\"-\")");
   }

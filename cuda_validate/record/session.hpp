@@ -1,0 +1,46 @@
+// The part of the injected library that needs no GPU: choosing launches, and saving them.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "recording/dump.hpp"
+
+namespace bankmodel::recording {
+
+class Session {
+ public:
+  /// From the values of `folder_variable` and `choice_variable`.
+  Session(std::filesystem::path folder, const std::string& choice);
+
+  /// Counts the launch.
+  bool chooses(const std::string& kernel);
+
+  [[nodiscard]] std::uint64_t buffer_bytes() const { return buffer_bytes_; }
+  [[nodiscard]] Control control_for(std::uint64_t bytes) const;
+
+  /// The file appears whole or not at all. An empty `cubin` has been saved before, or is not to be had.
+  void save(LaunchHead head, const std::string& kernel, std::span<const Event> events,
+            std::string_view cubin);
+
+  /// For the trace's reports. The program's own output is left alone.
+  void note(const std::string& text);
+
+ private:
+  std::filesystem::path folder_;
+  std::uint64_t first_launch_ = 0;
+  std::uint64_t end_launch_ = 0;
+  std::uint64_t first_block_ = 0;
+  std::uint64_t end_block_ = 0;
+  std::uint64_t buffer_bytes_ = 0;
+  std::vector<std::string> filters_;
+  std::map<std::string, std::uint64_t> launches_;
+  std::set<std::string> notes_;
+};
+
+}  // namespace bankmodel::recording

@@ -1,0 +1,57 @@
+#include "sass/cubin.hpp"
+
+#include <elf.h>
+
+#include <cstring>
+
+#include "support/defect.hpp"
+
+namespace bankmodel::sass {
+namespace {
+
+constexpr unsigned cuda_machine = 190;
+constexpr unsigned kernel_flag = 0x10;  // STO_CUDA_ENTRY
+
+std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
+  if (offset > bytes.size() || size > bytes.size() - offset)
+    throw Defect("the cubin is truncated or damaged");
+  return bytes.substr(offset, size);
+}
+
+template <class Record>
+Record record_at(std::string_view bytes, std::uint64_t offset, std::uint64_t index = 0) {
+  Record record{};
+  std::memcpy(&record, slice(bytes, offset + (index * sizeof record), sizeof record).data(), sizeof record);
+  return record;
+}
+
+}  // namespace
+
+bool is_cubin(std::string_view start) {
+  return start.starts_with(ELFMAG) && start.size() >= sizeof(Elf64_Ehdr) &&
+         record_at<Elf64_Ehdr>(start, 0).e_machine == cuda_machine;
+}
+
+bool is_binary(std::string_view start) {
+  return start.starts_with(ELFMAG) || start.starts_with("!<arch>") || start.starts_with("\x50\xed\x55\xba");
+}
+
+std::map<std::string, std::uint64_t> kernels_in(std::string_view cubin) {
+  std::map<std::string, std::uint64_t> kernels;
+  const auto header = record_at<Elf64_Ehdr>(cubin, 0);
+  for (std::uint64_t number = 0; number < header.e_shnum; ++number) {
+    const auto table = record_at<Elf64_Shdr>(cubin, header.e_shoff, number);
+    if (table.sh_type != SHT_SYMTAB) continue;
+    const auto strings = record_at<Elf64_Shdr>(cubin, header.e_shoff, table.sh_link);
+    const std::string_view names = slice(cubin, strings.sh_offset, strings.sh_size);
+    for (std::uint64_t index = 0; index < table.sh_size / sizeof(Elf64_Sym); ++index) {
+      const auto symbol = record_at<Elf64_Sym>(cubin, table.sh_offset, index);
+      if ((symbol.st_other & kernel_flag) == 0 || symbol.st_shndx == SHN_UNDEF) continue;
+      kernels.emplace(slice(names, symbol.st_name, names.find('\0', symbol.st_name) - symbol.st_name), index);
+    }
+    break;
+  }
+  return kernels;
+}
+
+}  // namespace bankmodel::sass
