@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <set>
+
 #include "compare/cases.hpp"
 #include "compare/matching.hpp"
 #include "sass/kernel_names.hpp"
@@ -45,9 +47,12 @@ class ExportComparer {
     if (const std::optional<Contention> conflicts =
             compare_counter(whole, predicted, profiled, conflict_counter, &Totals::conflicts, "conflicts"))
       match.conflicts.push_back(*conflicts);
-    record("source_wavefronts", whole, predicted.totals.source_wavefronts,
+    // The source page also counts some of what is not modelled, such as wgmma.
+    const bool is_whole = predicted.totals.not_modelled == 0;
+    record("source_wavefronts", whole, is_whole ? predicted.totals.source_wavefronts : std::nullopt,
            total(profiled, ncu::source_wavefronts_metric));
-    record("source_ideal", whole, predicted.totals.ideal, total(profiled, ncu::source_ideal_metric));
+    record("source_ideal", whole, is_whole ? predicted.totals.ideal : std::nullopt,
+           total(profiled, ncu::source_ideal_metric));
     if (predicted.lacks_pc && !profiled.rows.empty())
       add_note(result_->notes,
                "The trace has no \"pc\", so whole launches are compared and not single instructions.");
@@ -61,7 +66,7 @@ class ExportComparer {
   void finish() {
     std::vector<std::string> lacking;
     for (const std::string figure : {"wavefronts", "conflicts", "source_wavefronts", "source_ideal"}) {
-      if (cases_[figure].empty()) lacking.push_back(figure);
+      if (!collected_.contains(figure)) lacking.push_back(figure);
       add_figure(*result_, figure, false, std::move(cases_[figure]));
     }
     if (subjects_ == 0 || lacking.empty()) return;
@@ -74,6 +79,7 @@ class ExportComparer {
  private:
   void record(const std::string& figure, const Case& subject, std::optional<std::uint64_t> predicted,
               std::optional<std::uint64_t> measured) {
+    if (measured) collected_.insert(figure);
     if (predicted && measured)
       cases_[figure].push_back(
           make_case(subject, static_cast<double>(*predicted), static_cast<double>(*measured)));
@@ -128,6 +134,7 @@ class ExportComparer {
       if (found == predicted.by_pc.end() && measured == 0) continue;
       const PredictedInstruction instruction =
           found == predicted.by_pc.end() ? PredictedInstruction{} : found->second;
+      if (instruction.totals.not_modelled > 0) continue;
       const Case subject{
           .subject = ++subjects_,
           .launch = predicted.launch.name,
@@ -142,6 +149,7 @@ class ExportComparer {
   const ncu::Export* export_;
   Comparison* result_;
   std::size_t subjects_ = 0;
+  std::set<std::string> collected_;
   std::map<std::string, std::vector<Case>> cases_;
 };
 

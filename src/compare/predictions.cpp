@@ -24,6 +24,10 @@ class Predictor : public TraceSink {
     PredictedLaunch& predicted = launches_->back();
     add_note(*notes_, caveat(instruction));
     if (instruction.action == Action::unknown) ++predicted.totals.unknown;
+    if (instruction.action == Action::not_modelled) {
+      ++predicted.totals.not_modelled;
+      if (instruction.pc) ++predicted.by_pc[*instruction.pc].totals.not_modelled;
+    }
     if (instruction.action != Action::shared) return;
     const Arch& arch = predicted.launch.arch;
     const Totals one = totals_of(instruction, count(instruction, arch.rules), arch);

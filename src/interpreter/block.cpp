@@ -48,13 +48,18 @@ LaneMask lanes_in(const Warp& warp, Wait wait) {
 
 void converge(Warp& warp) {
   const LaneMask alive = warp.alive();
+  const LaneMask yielding = lanes_where(warp, [](const Path& path) { return path.yields; });
   for (const Path& first : std::vector(warp.paths)) {
     const auto joins = [&](const Path& path) {
       return path.wait == Wait::lanes && path.reason == first.reason &&
              (path.lanes & (first.awaited | first.lanes)) != 0;
     };
-    if (first.wait == Wait::lanes && (first.awaited & alive & ~lanes_where(warp, joins)) == 0)
-      release(warp, joins);
+    if (first.wait != Wait::lanes) continue;
+    const LaneMask present = lanes_where(warp, joins);
+    if ((first.awaited & alive & ~present & ~(first.reason < 0 ? 0 : yielding)) != 0) continue;
+    if (first.reason >= 0)
+      for_each_lane(first.awaited, [&](int lane) { warp.registers[first.reason][lane].bits &= ~present; });
+    release(warp, joins);
   }
   // Convergence is a hint: lanes that wait for others which cannot come go on without them.
   const auto stuck = std::ranges::find(warp.paths, Wait::lanes, &Path::wait);
@@ -133,6 +138,7 @@ bool Block::run_slice(Warp& warp) {
 }
 
 void Block::step(Warp& warp, std::size_t path) {
+  warp.paths[path].yields = false;
   Step step(*this, warp, warp.paths[path].line++, warp.paths[path].lanes);
   step.apply_guard();
   if (step.lanes() == 0) return;

@@ -19,6 +19,7 @@ struct Path {
   Wait wait = Wait::none;
   LaneMask awaited = 0;  ///< For `Wait::lanes`.
   int reason = 0;        ///< Paths meet only those with the same: the convergence barrier, or -1.
+  bool yields = false;   ///< Until it runs again, convergence barriers do not wait for it.
 };
 
 /// What a warp brings to a barrier of the block.

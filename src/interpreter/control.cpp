@@ -103,6 +103,11 @@ void wait_for_lanes(Step& step) {
                              is_warpsync ? -1 : step.operand(0).index});
 }
 
+void yield(Step& step) {
+  if (step.warp().paths.size() > 1)
+    step.divert(step.path_lanes(), {.line = step.number() + 1, .lanes = step.path_lanes(), .yields = true});
+}
+
 void block_barrier(Step& step) {
   Cause doubt = step.doubt();
   const std::uint32_t id = uniform_operand(step, 0, doubt);
@@ -180,6 +185,7 @@ Family control_opcodes() {
           {"BSSY", start_convergence, "*"},
           {"BREAK", break_convergence, "*"},
           {"BSYNC WARPSYNC", wait_for_lanes, "*"},
+          {"YIELD NANOSLEEP", yield, "*"},
           {"BAR", block_barrier, "*"},
           {"B2R", barrier_result, "RESULT"},
           {"UCGABAR_ARV UCGABAR_WAIT", cluster_barrier, "*"},

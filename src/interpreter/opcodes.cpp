@@ -41,7 +41,7 @@ void texture_fetch(Step& step) { step.forget_results(step.blame_line("which read
 
 Family other_opcodes() {
   return {
-      {"NOP MEMBAR FENCE ERRBAR CGAERRBAR CCTL CCTLL CCTLT LDGDEPBAR YIELD NANOSLEEP ENDCOLLECTIVE WARPGROUP "
+      {"NOP MEMBAR FENCE ERRBAR CGAERRBAR CCTL CCTLL CCTLT LDGDEPBAR ENDCOLLECTIVE WARPGROUP "
        "PMTRIG ACQBULK PREEXIT "
        "UTMAPF UTMACCTL UTMACMDFLUSH UBLKPF",
        no_effect, "*"},

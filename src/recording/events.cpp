@@ -10,6 +10,8 @@ namespace {
 /// Above these bits, a shared address has its block's rank in the cluster.
 constexpr std::uint32_t window_mask = 0xffffff;
 
+bool only_arrives(const sass::Line& line) { return line.opcode == "BAR" && line.has("ARV"); }
+
 void make_unpriced(Instruction& instruction, Action action, std::string_view why) {
   instruction.action = action;
   instruction.text = why;
@@ -43,16 +45,41 @@ void decode_access(std::span<const Event> events, const sass::Line* line, Instru
 
 }  // namespace
 
+const sass::Line* line_at(std::span<const sass::Line> code, std::uint64_t offset) {
+  return offset / sass::instruction_bytes < code.size() ? &code[offset / sass::instruction_bytes] : nullptr;
+}
+
+BarrierEvents::BarrierEvents(std::span<const Event> events, std::span<const sass::Line> code,
+                             std::uint64_t code_start)
+    : lacks_arrivals_(std::ranges::any_of(code, only_arrives)) {
+  for (const Event& event : events) {
+    if (event.kind != EventKind::barrier) continue;
+    users_[{event.block, event.size}].insert(event.warp);
+    const sass::Line* const line = line_at(code, event.pc - code_start);
+    if (line != nullptr && only_arrives(*line)) lacks_arrivals_ = false;
+  }
+}
+
+std::optional<Instruction> BarrierEvents::decode(const Event& event, const sass::Line* line) {
+  LaneMask& lanes = arrived_[{event.block, event.warp}];
+  const bool joins = lanes != 0 && (lanes & event.mask) == 0;
+  lanes = event.mask | (joins ? lanes : 0);
+  if (joins) return std::nullopt;
+  Instruction arrival{.action = Action::barrier,
+                      .warp = event.warp,
+                      .block_index = event.block,
+                      .barrier_id = event.size,
+                      .barrier_arrives_only = line != nullptr && only_arrives(*line)};
+  const std::size_t warps = event.values[std::countr_zero(event.mask) % warp_size] / warp_size;
+  if (warps > 0)
+    arrival.barrier_count = static_cast<int>(std::min(warps, users_[{event.block, event.size}].size()));
+  return arrival;
+}
+
 Instruction decode(std::span<const Event> events, const sass::Line* line) {
   const Event& event = events.front();
   Instruction instruction{.warp = event.warp, .block_index = event.block};
-  if (event.kind == EventKind::barrier) {
-    const std::uint32_t threads = event.values[std::countr_zero(event.mask) % warp_size];
-    instruction.action = Action::barrier;
-    instruction.barrier_id = event.size;
-    if (threads >= warp_size) instruction.barrier_count = static_cast<int>(threads / warp_size);
-    instruction.barrier_arrives_only = line != nullptr && line->has("ARV");
-  } else if (event.kind == EventKind::wait) {
+  if (event.kind == EventKind::wait) {
     instruction.action = Action::wait;
   } else if (event.kind > EventKind::copy) {
     make_unpriced(instruction, Action::not_modelled, sass::cluster_access);

@@ -162,33 +162,28 @@ class Player {
     return last + 1;
   }
 
-  static const sass::Line* line_at(const Code& code, std::uint64_t offset) {
-    return offset / sass::instruction_bytes < code.lines.size()
-               ? &code.lines[offset / sass::instruction_bytes]
-               : nullptr;
-  }
-
   void play_events(const Dump& dump, const Code& code) {
-    // The lanes of a warp that has diverged reach a barrier apart, but the warp arrives once.
-    std::map<std::pair<std::uint64_t, int>, LaneMask> arrived;
+    BarrierEvents barriers(dump.events, code.lines, dump.head.code_start);
+    if (barriers.lacks_arrivals())
+      note(
+          "This Compute Sanitizer does not report bar.arrive, so a named barrier counts only the warps that "
+          "wait at it.");
     for (std::span<const Event> rest = dump.events; !rest.empty(); rest = rest.subspan(1)) {
       const Event& event = rest.front();
       const std::uint64_t offset = event.pc - dump.head.code_start;
-      const sass::Line* const line = line_at(code, offset);
-      if (event.kind == EventKind::source || (line != nullptr && sass::not_modelled(*line))) continue;
-      if (event.kind == EventKind::barrier) {
-        LaneMask& lanes = arrived[{event.block, event.warp}];
-        const bool joins = lanes != 0 && (lanes & event.mask) == 0;
-        lanes = event.mask | (joins ? lanes : 0);
-        if (joins) continue;
+      const sass::Line* const line = line_at(code.lines, offset);
+      if (event.kind == EventKind::source) continue;
+      if (event.kind != EventKind::barrier) {
+        if (line == nullptr || !sass::not_modelled(*line)) deliver(decode(rest, line), code, offset);
+      } else if (const std::optional<Instruction> arrival = barriers.decode(event, line)) {
+        deliver(*arrival, code, offset);
       }
-      deliver(decode(rest, line), code, offset);
     }
   }
 
   void deliver(Instruction instruction, const Code& code, std::uint64_t offset) {
     instruction.pc = offset;
-    if (const sass::Line* const line = line_at(code, offset))
+    if (const sass::Line* const line = line_at(code.lines, offset))
       instruction.site = code.sites.labels[line->place];
     try {
       check_instruction(instruction, launch_);
