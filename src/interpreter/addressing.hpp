@@ -18,6 +18,8 @@ class Addresses {
   [[nodiscard]] std::uint64_t operator[](int lane) const { return addresses_[lane]; }
   /// The lanes that are known to point into `space`.
   [[nodiscard]] LaneMask lanes(Space space) const { return lanes_[static_cast<std::size_t>(space)]; }
+  /// Leaves out those lanes from now on, and returns them.
+  LaneMask drop(Space space) { return std::exchange(lanes_[static_cast<std::size_t>(space)], 0); }
   /// Why the address of one of `among` is unknown.
   [[nodiscard]] Cause doubt(LaneMask among = all_lanes) const {
     return (unknown_ & among) != 0 ? doubt_ : known;

@@ -7,6 +7,12 @@
 namespace bankmodel::sass {
 namespace {
 
+bool is_floating(const Step& step) {
+  return std::ranges::any_of(step.line().modifiers, [](const std::string& modifier) {
+    return modifier.find("F16") != std::string::npos || modifier.starts_with("F32") || modifier == "F64";
+  });
+}
+
 /// The new contents of a word that held `old`. `data` is the first operand after the address.
 std::uint64_t updated(const Step& step, Lane& lane, std::size_t data, std::uint64_t old) {
   const int bits = 8 * width_of(step.line());
@@ -14,10 +20,7 @@ std::uint64_t updated(const Step& step, Lane& lane, std::size_t data, std::uint6
   if (step.has("POPC")) return old + 1;
   const std::uint64_t value = read(data);
   if (step.has("CAS") || step.has("CAST")) return old == value ? read(data + 1) : old;
-  const auto is_real = [](const std::string& modifier) {
-    return modifier.find("F16") != std::string::npos || modifier.starts_with("F32") || modifier == "F64";
-  };
-  if (std::ranges::any_of(step.line().modifiers, is_real))
+  if (is_floating(step))
     lane.add_doubt(step.blame_line("whose rounding depends on the order of the threads"));
   if (step.has("ADD")) return old + value;
   if (step.has("INC")) return old >= value ? 0 : old + 1;
@@ -50,6 +53,9 @@ void atomic(Step& step) {
   const bool wide = width_of(step.line()) == 8;
   const bool spins = step.has("CAST");
   Addresses addresses(step, address);
+  // A generic atomic that shared memory has no instruction for fails, and the code after it takes over.
+  const bool is_native = !is_floating(step) && (!wide || spins || step.has("CAS") || step.has("EXCH"));
+  const LaneMask refused = is_native ? 0 : addresses.drop(Space::shared);
   const LaneMask turned_away = addresses.lanes(Space::shared) & ~addresses.report_shared();
   const Cause race = races(step, addresses) && returns
                          ? step.blame_line("which warps reach in an order that only timing decides")
@@ -59,6 +65,11 @@ void atomic(Step& step) {
     step.block().note("Global atomics return what they would if the blocks ran one after another.");
   step.each([&](Lane& lane) {
     const int number = lane.number();
+    if (address > 1)
+      lane.set(0, addresses.doubt(lane_bit(number)) != known
+                      ? unknown_value(addresses.doubt())
+                      : Value{detail::has_lane(refused, number) ? 0U : 1U});
+    if (detail::has_lane(refused, number)) return;
     if (spins && detail::has_lane(turned_away, number) && addresses.doubt() == known &&
         step.doubt() == known) {
       wide ? lane.set_pair(address - 1, 0) : lane.set(address - 1, 0);
@@ -78,7 +89,6 @@ void atomic(Step& step) {
               : old;
     if (!spins) lane.add_doubt(race);
     if (address > 0) wide ? lane.set_pair(address - 1, result) : lane.set(address - 1, result);
-    if (address > 1) lane.set_truth(0, true);
   });
 }
 

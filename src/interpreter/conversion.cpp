@@ -40,7 +40,7 @@ double real_source(const Step& step, Lane& lane, NumberType type) {
   const double value = source.kind == Operand::Kind::real
                            ? source.real
                            : from_half(narrow_source(step, lane, 16), type.kind == 'B');
-  return (source.absolute ? std::fabs(value) : value) * (source.negated ? -1 : 1);
+  return with_sign(value, source);
 }
 
 /// Rounds `value` once.

@@ -147,13 +147,13 @@ bool is_refined(std::span<const Line> code) {
 void refined_estimate(Step& step) {
   const bool is_root = step.has("RSQ") || step.has("RSQ64H");
   step.each([&, is_double = step.has("RCP64H") || step.has("RSQ64H")](Lane& lane) {
-    const double x = is_double ? std::bit_cast<double>(std::uint64_t{lane.use(lane.raw(1))} << 32U)
-                               : flushed(lane.f32(1), true);
     const Operand& source = step.operand(1);
-    const double high = source.kind == Operand::Kind::real
-                            ? source.real
-                            : (source.absolute ? std::fabs(x) : x) * (source.negated ? -1 : 1);
-    const double estimate = 1 / (is_root ? std::sqrt(is_double ? high : x) : is_double ? high : x);
+    const double x =
+        is_double && source.kind != Operand::Kind::real
+            ? with_sign(std::bit_cast<double>(std::uint64_t{lane.use(lane.raw(1))} << 32U), source)
+        : is_double ? source.real
+                    : flushed(lane.f32(1), true);
+    const double estimate = 1 / (is_root ? std::sqrt(x) : x);
     lane.set(0, is_double ? std::bit_cast<std::uint64_t>(estimate) >> 32U
                           : bits_of(flushed(static_cast<float>(estimate), true)));
   });

@@ -36,7 +36,7 @@ Halves take_halves(const Step& step, Lane& lane, std::size_t& next) {
     const double number =
         from_half(lane.use({value.bits >> shift, (value.unknown >> shift) & 0xffffU, value.cause}),
                   step.has("BF16_V2"));
-    return (source.absolute ? std::fabs(number) : number) * (source.negated ? -1 : 1);
+    return with_sign(number, source);
   };
   return {half(source.text == "H1_H1" ? 16 : 0), half(source.text == "H0_H0" ? 0 : 16)};
 }

@@ -2,21 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "support/defect.hpp"
 #include "support/text.hpp"
 
 namespace bankmodel::sass {
-namespace {
-
-template <class Real>
-Real with_sign(Real value, const Operand& source) {
-  if (source.absolute) value = std::fabs(value);
-  return source.negated ? -value : value;
-}
-
-}  // namespace
 
 void Step::apply_guard() {
   if (line_->guard.index == true_predicate && !line_->guard.inverted) return;
@@ -62,26 +51,22 @@ Value Lane::truth(const Operand& source) const {
   return {((value.bits >> bit) & 1U) ^ (source.inverted ? 1U : 0U), (value.unknown >> bit) & 1U, value.cause};
 }
 
-Value Lane::fetch(const Operand& source, int word) const {
+const Value& Step::fetch(const Operand& source, int word, int lane) const {
   if (source.kind == Operand::Kind::constant) {
-    Lane reader(*step_, number_);
+    Lane reader(*this, lane, known);
     const std::uint64_t offset = reader.address(source, false) + (4U * word);
-    if (reader.doubt() != known) return unknown_value(reader.doubt());
-    return step_->block().machine->constant(source.bank, offset, 4);
+    fetched_ = reader.doubt() != known ? unknown_value(reader.doubt())
+                                       : block_->machine->constant(source.bank, offset, 4);
+  } else if (source.kind == Operand::Kind::symbol) {
+    fetched_ = {static_cast<std::uint32_t>(source.value >> (word > 0 ? 32 : 0))};
+  } else if (source.kind != Operand::Kind::real) {
+    fetched_ = unknown_value(blame_line("whose operands are not understood"));
+  } else if (std::isnan(source.real)) {
+    fetched_ = {0x7f800000, 0x807fffff, blame_line("as a listing does not give a NaN's bits")};
+  } else {
+    fetched_ = {std::bit_cast<std::uint32_t>(static_cast<float>(source.real))};
   }
-  if (source.kind == Operand::Kind::symbol)
-    return {static_cast<std::uint32_t>(source.value >> (word > 0 ? 32 : 0))};
-  if (source.kind != Operand::Kind::real)
-    return unknown_value(step_->blame_line("whose operands are not understood"));
-  if (std::isnan(source.real))
-    return {0x7f800000, 0x807fffff, step_->blame_line("as a listing does not give a NaN's bits")};
-  return {std::bit_cast<std::uint32_t>(static_cast<float>(source.real))};
-}
-
-float Lane::f32(std::size_t operand) {
-  const Operand& source = step_->operand(operand);
-  if (source.kind == Operand::Kind::real) return static_cast<float>(source.real);
-  return with_sign(std::bit_cast<float>(use(raw(operand))), source);
+  return fetched_;
 }
 
 double Lane::f64(std::size_t operand) {

@@ -1,6 +1,7 @@
 // One instruction of one path, as a handler sees it.
 #pragma once
 
+#include <cmath>
 #include <string>
 
 #include "interpreter/block.hpp"
@@ -8,6 +9,12 @@
 namespace bankmodel::sass {
 
 class Lane;
+
+template <class Real>
+Real with_sign(Real value, const Operand& source) {
+  if (source.absolute) value = std::fabs(value);
+  return source.negated ? -value : value;
+}
 
 class Step {
  public:
@@ -49,6 +56,9 @@ class Step {
     return line_->operands[number];
   }
 
+  /// An operand that is neither a register nor an integer. The result lasts until the next call.
+  [[nodiscard]] const Value& fetch(const Operand& source, int word, int lane) const;
+
   /// Calls `visit` with each `Lane`.
   template <class Visit>
   void each(Visit visit);
@@ -79,6 +89,7 @@ class Step {
   LaneMask doubtful_ = 0;
   Cause doubt_ = known;
   bool changed_paths_ = false;
+  mutable Value fetched_;
 };
 
 /// Reads and writes one lane's operands, by their number. Once it has read a number with an unknown bit, all
@@ -95,14 +106,14 @@ class Lane {
   [[nodiscard]] Value& reg(int index) const { return step_->warp().registers[index][number_]; }
 
   // These two keep track of single bits, and add no doubt. `word` counts the registers of a vector.
-  [[nodiscard]] Value raw(std::size_t operand, int word = 0) const {
+  [[nodiscard, gnu::always_inline]] Value raw(std::size_t operand, int word = 0) const {
     const Operand& source = step_->operand(operand);
-    Value value = source.kind == Operand::Kind::reg ? reg(part(source.index, word))
-                  : source.kind == Operand::Kind::integer
-                      ? Value{static_cast<std::uint32_t>(source.value >> (word > 0 ? 32 : 0))}
-                      : fetch(source, word);
-    if (source.inverted) value.bits = ~value.bits;
-    return value;
+    const std::uint32_t inversion = source.inverted ? all_bits : 0;
+    if (source.kind == Operand::Kind::integer)
+      return {static_cast<std::uint32_t>(source.value >> (word > 0 ? 32 : 0))};
+    const Value& value = source.kind == Operand::Kind::reg ? reg(part(source.index, word))
+                                                           : step_->fetch(source, word, number_);
+    return {value.bits ^ inversion, value.unknown, value.cause};
   }
   [[nodiscard]] Value truth(std::size_t operand) const { return truth(step_->operand(operand)); }
   [[nodiscard]] Value truth(const Operand& source) const;
@@ -126,7 +137,11 @@ class Lane {
   std::uint64_t pair(std::size_t operand) {
     return use(raw(operand)) | (std::uint64_t{use(raw(operand, 1))} << 32U);
   }
-  float f32(std::size_t operand);
+  float f32(std::size_t operand) {
+    const Operand& source = step_->operand(operand);
+    return source.kind == Operand::Kind::real ? static_cast<float>(source.real)
+                                              : with_sign(std::bit_cast<float>(use(raw(operand))), source);
+  }
   double f64(std::size_t operand);
   /// `wide` says whether the register of an operand that does not say so itself is a pair.
   std::uint64_t address(const Operand& source, bool wide);
@@ -138,7 +153,7 @@ class Lane {
   }
   void set_register(int index, const Value& value) const {
     if (index != zero_register && index != true_predicate)
-      reg(index) = doubt_ != known ? unknown_value(doubt_) : value;
+      reg(index) = {value.bits, doubt_ != known ? all_bits : value.unknown, first_doubt(doubt_, value.cause)};
   }
   void set(std::size_t operand, std::uint64_t bits) const {
     set(operand, Value{static_cast<std::uint32_t>(bits)});
@@ -153,7 +168,6 @@ class Lane {
   static int part(int index, int word) {
     return index == zero_register ? index : std::min(index + word, register_count - 1);
   }
-  [[nodiscard]] Value fetch(const Operand& source, int word) const;
 
   const Step* step_;
   int number_;

@@ -9,12 +9,16 @@
 namespace bankmodel::sass {
 namespace {
 
+using namespace std::string_view_literals;
+
+/// A magic number, version 1, and a header of 16 bytes, which ends with the size of what follows it.
+constexpr std::string_view fat_binary_start = "\x50\xed\x55\xba\x01\x00\x10\x00"sv;
 constexpr unsigned cuda_machine = 190;
 constexpr unsigned kernel_flag = 0x10;  // STO_CUDA_ENTRY
 
 std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
   if (offset > bytes.size() || size > bytes.size() - offset)
-    throw Defect("the cubin is truncated or damaged");
+    throw Defect("the binary is truncated or damaged");
   return bytes.substr(offset, size);
 }
 
@@ -33,7 +37,16 @@ bool is_cubin(std::string_view start) {
 }
 
 bool is_binary(std::string_view start) {
-  return start.starts_with(ELFMAG) || start.starts_with("!<arch>") || start.starts_with("\x50\xed\x55\xba");
+  return start.starts_with(ELFMAG) || start.starts_with("!<arch>") || start.starts_with(fat_binary_start);
+}
+
+std::vector<std::string_view> fat_binaries_in(std::string_view binary) {
+  std::vector<std::string_view> found;
+  for (std::size_t at = binary.find(fat_binary_start); at != std::string_view::npos;
+       at = binary.find(fat_binary_start, at + found.back().size()))
+    found.push_back(
+        slice(binary, at, 16 + slice(binary, at + 16, record_at<std::uint64_t>(binary, at + 8)).size()));
+  return found;
 }
 
 std::map<std::string, std::uint64_t> kernels_in(std::string_view cubin) {

@@ -87,16 +87,31 @@ std::string compile(const std::string& path, const Wanted& wanted, const Scratch
   return scratch / "compiled.cubin";
 }
 
+/// One fat binary at a time, because cuobjdump gives the cubins of a.cu and of other/a.cu the same name.
+std::vector<std::string> unpack(const std::string& path, const ScratchFolder& scratch) {
+  const std::string binary = read_whole(path);
+  std::vector<std::string> cubins;
+  for (const std::string_view part : fat_binaries_in(binary)) {
+    const ScratchFolder room;
+    if (!(std::ofstream(room / "part.fatbin", std::ios::binary) << part).flush())
+      throw Defect("cannot write to " + room / "");
+    run_tool({"cuobjdump", "-xelf", "all", "part.fatbin"}, room, true);
+    for (const fs::directory_entry& entry : fs::directory_iterator(room / "")) {
+      if (entry.path().extension() == ".cubin")
+        fs::copy(entry, cubins.emplace_back(scratch / fmt::format("{:06}.{}", cubins.size(),
+                                                                  entry.path().filename().string())));
+    }
+  }
+  return cubins;
+}
+
 /// The cubins inside a binary that suit the wanted GPU, the most suitable first.
 std::vector<std::string> extract(const std::string& path, const Wanted& wanted,
                                  const ScratchFolder& scratch) {
-  run_tool({"cuobjdump", "-xelf", "all", fs::absolute(path).string()}, scratch, true);
   const int most = wanted.capability.value_or(default_capability);
   std::vector<std::tuple<int, std::string>> suitable;
   std::vector<std::string> others;
-  for (const fs::directory_entry& entry : fs::directory_iterator(scratch / "")) {
-    const std::string name = entry.path().string();  // "app.1.sm_90a.cubin"
-    if (!name.ends_with(".cubin") || name.rfind("sm_") == std::string::npos) continue;
+  for (const std::string& name : unpack(path, scratch)) {  // such as "app.sm_90a.cubin"
     const std::size_t digits = name.rfind("sm_") + 3;
     const auto capability = static_cast<int>(
         parse_unsigned(name.substr(digits, name.find_first_not_of("0123456789", digits) - digits))
