@@ -1,4 +1,4 @@
-add_executable(bankmodel_benchmark benchmark.cpp)
-target_link_libraries(bankmodel_benchmark PRIVATE bankmodel)
-target_compile_definitions(bankmodel_benchmark PRIVATE TRACES_DIR="${PROJECT_SOURCE_DIR}/traces")
+add_executable(bankmodel_benchmark commands.cpp counting.cpp main.cpp simulation.cpp)
+target_link_libraries(bankmodel_benchmark PRIVATE bankmodel nlohmann_json::nlohmann_json)
+target_compile_definitions(bankmodel_benchmark PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 bankmodel_configure(bankmodel_benchmark)

@@ -15,6 +15,12 @@ macro(bankmodel_require package target url sha256)
   endif()
 endmacro()
 
+find_package(Threads REQUIRED)
+# Optional: with it, JSON Lines are read several times faster.
+if(NOT TARGET simdjson::simdjson)
+  find_package(simdjson QUIET)
+endif()
+
 set(FMT_INSTALL OFF)
 bankmodel_require(fmt fmt::fmt-header-only https://github.com/fmtlib/fmt/archive/refs/tags/10.2.1.tar.gz
   1250e4cc58bf06ee631567523f48848dc4596133e163f02615c97f78bab6c811)

@@ -11,7 +11,6 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
 endif()
 enable_language(CUDA)
 set(BANKMODEL_NVCC_VERSION ${CMAKE_CUDA_COMPILER_VERSION} PARENT_SCOPE)
-find_package(Threads REQUIRED)
 get_filename_component(cuda_bin ${CMAKE_CUDA_COMPILER} DIRECTORY)
 
 # Generating and assembling kernels needs no GPU, so the tests cover it.

@@ -23,7 +23,8 @@ extern "C" __global__ void cute_gemm(float* out, const cute::half_t* in, int n) 
     cp_async_fence();
   };
 
-  const auto mma = make_tiled_mma(SM80_16x8x16_F32F16F16F32_TN{}, Layout<Shape<_2, _2>>{}, Tile<_32, _32, _16>{});
+  const auto mma =
+      make_tiled_mma(SM80_16x8x16_F32F16F16F32_TN{}, Layout<Shape<_2, _2>>{}, Tile<_32, _32, _16>{});
   const auto part = mma.get_slice(threadIdx.x);
   Tensor result = part.partition_C(make_tensor(make_gmem_ptr(out), Layout<Shape<_64, _64>>{}));
   Tensor sum = part.make_fragment_C(result);

@@ -211,5 +211,7 @@ extern "C" __global__ void weighted_histogram(float* out, const unsigned* in, in
   for (int i = threadIdx.x; i < n; i += 128)
     atomicAdd(&mine[min(63, static_cast<int>(sqrtf(fabsf(unit(in[i]))) * 64))], unit(in[n + i]));
   __syncthreads();
-  if (threadIdx.x < 64) out[threadIdx.x] = bins[0][threadIdx.x] + bins[1][threadIdx.x] + bins[2][threadIdx.x] + bins[3][threadIdx.x];
+  if (threadIdx.x < 64)
+    out[threadIdx.x] =
+        bins[0][threadIdx.x] + bins[1][threadIdx.x] + bins[2][threadIdx.x] + bins[3][threadIdx.x];
 }

@@ -22,7 +22,7 @@ struct KernelOptions {
   /// The GPU to compile and count for. Without it: the machine code's own, or sm_90.
   std::optional<Arch> arch;
   std::vector<std::string> compiler_flags;             ///< For nvcc or ptxas.
-  std::uint64_t max_steps = 30'000'000;                ///< Warp instructions that one block may run.
+  std::uint64_t max_steps = 20'000'000;                ///< Warp instructions that one block may run.
   std::function<void(std::uint64_t blocks)> progress;  ///< Told now and then how many blocks have run.
 };
 

@@ -1,9 +1,10 @@
-// Instructions wait in a small batch, which the vector path then counts at once.
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "analysis/pick.hpp"
@@ -21,7 +22,19 @@
 namespace bankmodel {
 namespace {
 
-constexpr std::size_t batch_size = 256;
+constexpr std::size_t max_reasons = 8;  // at one site
+
+/// Equal for instructions that `describe` gives the same words, and quicker to make. Never 0.
+unsigned kind_of(const Instruction& instruction) {
+  const Access& access = instruction.access;
+  const int width = is_global(instruction) && instruction.global ? instruction.global->width : access.width;
+  unsigned kind = 1;
+  for (const int part :
+       {static_cast<int>(instruction.action), static_cast<int>(access.op), static_cast<int>(access.kind),
+        static_cast<int>(access.cache), access.matrices, width})
+    kind = (32 * kind) + part;
+  return kind;
+}
 
 auto waste(const SiteAnalysis& site) {
   const Totals& totals = site.totals;
@@ -48,27 +61,29 @@ class Analyzer : public TraceSink {
     current_ = {
         .name = launch.name, .arch = arch_.name, .totals = no_totals(arch_), .partial = launch.partial};
     site_numbers_.clear();
+    pc_numbers_.clear();
+    kind_numbers_.clear();
+    kinds_.clear();
   }
 
   void instruction(const Instruction& instruction) override {
-    if (instruction.action == Action::note) add_note(result_.notes, instruction.text);
+    if (instruction.action == Action::note && seen_notes_.insert(instruction.text).second)
+      result_.notes.push_back(instruction.text);
     if (is_unpriced(instruction)) tally_unpriced(instruction);
-    if (!is_memory(instruction)) return;
-    pending_.push_back({instruction, repeats_.executions(instruction)});
-    // Others are counted apart; an access without lanes holds their place.
-    accesses_.push_back(instruction.action == Action::shared && !is_copy(instruction) ? instruction.access
-                                                                                      : Access{.mask = 0});
-    if (pending_.size() == batch_size) flush();
+    if (is_memory(instruction)) located(launch_->file, instruction.line, [&] { tally(instruction); });
   }
 
   void begin_group(std::uint64_t repeat) override { repeats_.enter(repeat); }
   void end_group() override { repeats_.leave(); }
 
   void end_launch() override {
-    flush();
-    for (SiteAnalysis& site : current_.sites) {
-      if (site.access.empty()) site.access = site.global_access;
-    }
+    located(launch_->file, launch_->line, [&] {
+      for (SiteAnalysis& site : current_.sites) {
+        if (site.access.empty()) site.access = site.global_access;
+        add(current_.totals, site.totals);
+        add(current_.global, site.global);
+      }
+    });
     std::ranges::stable_sort(
         current_.sites, [](const SiteAnalysis& a, const SiteAnalysis& b) { return waste(a) > waste(b); });
     located(launch_->file, 0, [&] {
@@ -98,77 +113,75 @@ class Analyzer : public TraceSink {
   }
 
  private:
-  struct Pending {
-    Instruction instruction;
-    std::uint64_t executions;
-  };
-
-  void flush() {
-    costs_.resize(accesses_.size());
-    count_batch(accesses_, costs_, arch_.rules);
-    for (std::size_t i = 0; i < pending_.size(); ++i) {
-      const Instruction& instruction = pending_[i].instruction;
-      const Cost cost = is_copy(instruction) ? count(instruction, arch_.rules) : costs_[i];
-      located(launch_->file, instruction.line, [&] { tally(instruction, pending_[i].executions, cost); });
-    }
-    pending_.clear();
-    accesses_.clear();
-  }
-
-  void tally(const Instruction& instruction, std::uint64_t executions, const Cost& cost) {
-    AccessAnalysis one{result_.launches.size(), instruction.line, instruction.warp.value_or(0),
-                       site_label(instruction), describe(instruction)};
-    SiteAnalysis& site = site_for(one.site);
-    const auto name = [&](std::string& access) {
-      if (access != one.access) access = access.empty() ? one.access : "mixed";
+  void tally(const Instruction& instruction) {
+    const std::uint64_t executions = repeats_.executions(instruction);
+    const std::size_t number = site_number(instruction);
+    SiteAnalysis& site = current_.sites[number];
+    const auto name = [&](std::string& access, unsigned& last_kind) {
+      if (std::exchange(last_kind, kind_of(instruction)) == kind_of(instruction) || access == "mixed") return;
+      access = access.empty() || access == describe(instruction) ? describe(instruction) : "mixed";
     };
+    AccessAnalysis* const one = !result_.accesses
+                                    ? nullptr
+                                    : &result_.accesses->emplace_back(AccessAnalysis{
+                                          result_.launches.size(), instruction.line,
+                                          instruction.warp.value_or(0), site.site, describe(instruction)});
     if (instruction.action == Action::shared) {
-      name(site.access);
-      one.shared = totals_of(instruction, cost, arch_);
-      add(site.totals, *one.shared, executions);
-      add(current_.totals, *one.shared, executions);
+      name(site.access, kinds_[number][0]);
+      Cost cost;
+      is_copy(instruction) ? void(cost = count(instruction, arch_.rules))
+                           : count_batch({&instruction.access, 1}, {&cost, 1}, arch_.rules);
+      const Totals totals = totals_of(instruction, cost, arch_);
+      add(site.totals, totals, executions);
+      if (one != nullptr) one->shared = totals;
       if (executions > 0 && (!site.worst || badness(cost) > badness(site.worst_cost))) {
         site.worst = instruction;
         site.worst_cost = cost;
       }
     }
     if (is_global(instruction) || is_copy(instruction)) {
-      name(site.global_access);
+      name(site.global_access, kinds_[number][1]);
       const GlobalAccess access = global_side(instruction);
-      const GlobalTotals totals = totals_of(access, arch_);
-      add(site.global, totals, executions);
-      add(current_.global, totals, executions);
-      if (result_.accesses) one.global = footprint(access);
+      add(site.global, totals_of(access, arch_), executions);
+      if (one != nullptr) one->global = footprint(access);
     }
     if (is_copy(instruction)) note_copy(instruction);
-    if (result_.accesses) result_.accesses->push_back(std::move(one));
   }
 
   void tally_unpriced(const Instruction& instruction) {
     Totals one = no_totals(arch_);
     (instruction.action == Action::unknown ? one.unknown : one.not_modelled) = 1;
-    SiteAnalysis& site = site_for(site_label(instruction));
+    SiteAnalysis& site = current_.sites[site_number(instruction)];
     add(site.totals, one, repeats_.executions(instruction));
-    add(current_.totals, one, repeats_.executions(instruction));
-    add_note(site.reasons, instruction.text);
+    if (site.reasons.size() < max_reasons) add_note(site.reasons, instruction.text);
   }
 
-  SiteAnalysis& site_for(const std::string& label) {
+  std::size_t site_number(const Instruction& instruction) {
+    if (!instruction.site.empty()) return site_number(instruction.site);
+    // Making a label costs more than counting.
+    auto& known = instruction.pc ? pc_numbers_ : kind_numbers_;
+    const auto [entry, is_new] = known.try_emplace(instruction.pc.value_or(kind_of(instruction)));
+    if (is_new) entry->second = site_number(site_label(instruction));
+    return entry->second;
+  }
+
+  std::size_t site_number(const std::string& label) {
     const auto [entry, is_new] = site_numbers_.try_emplace(label, current_.sites.size());
     if (is_new) {
       const auto source = launch_->sources.find(label);
       current_.sites.push_back({.site = label,
                                 .totals = no_totals(arch_),
                                 .source = source == launch_->sources.end() ? "" : source->second});
+      kinds_.emplace_back();
     }
-    return current_.sites[entry->second];
+    return entry->second;
   }
 
   void note_copy(const Instruction& copy) {
     if (!copy.global)
       add_note(result_.notes,
                "A cp.async without global addresses is assumed to have a contiguous, aligned source.");
-    if (copy.access.cache == Cache::cg) {
+    if (bypasses_counters(copy.access)) {
       add_note(result_.notes,
                "cp.async.cg bypasses the wavefront and conflict counters: it adds to the source-page figures "
                "only.");
@@ -197,10 +210,11 @@ class Analyzer : public TraceSink {
   Arch arch_;
   LaunchAnalysis current_;
   std::unordered_map<std::string, std::size_t> site_numbers_;
+  std::unordered_map<std::uint64_t, std::size_t> pc_numbers_;
+  std::unordered_map<std::uint64_t, std::size_t> kind_numbers_;
+  std::vector<std::array<unsigned, 2>> kinds_;  // for each site, of its last shared and global access
+  std::unordered_set<std::string> seen_notes_;
   Repeats repeats_;
-  std::vector<Pending> pending_;
-  std::vector<Access> accesses_;
-  std::vector<Cost> costs_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "bankmodel/error.hpp"
+#include "support/notes.hpp"
 #include "support/text.hpp"
 #include "trace/names.hpp"
 #include "trace/queries.hpp"
@@ -39,6 +40,9 @@ class Picker : public TraceSink {
   void end_launch() override {}
 
   void instruction(const Instruction& instruction) override {
+    add_note(notes, caveat(instruction));
+    if (instruction.action == Action::unknown && unknown.empty())
+      unknown = site_label(instruction) + ": " + instruction.text;
     if (!is_memory(instruction) || (!selection_->launch.empty() && launch_->name != selection_->launch))
       return;
     const std::string label = site_label(instruction);
@@ -46,6 +50,9 @@ class Picker : public TraceSink {
     if (label.find(selection_->site) != std::string::npos)
       partial_.offer(*launch_, instruction, selection_->index);
   }
+
+  std::vector<std::string> notes;
+  std::string unknown;  // the first such access
 
   [[nodiscard]] const Choice& choice() const { return exact_.offered > 0 ? exact_ : partial_; }
 
@@ -62,12 +69,14 @@ Picked pick(const Trace& trace, const Selection& selection) {
   Picker picker(selection);
   trace(picker);
   const Choice& choice = picker.choice();
-  if (choice.picked && choice.picked->instruction.action == Action::shared) return *choice.picked;
+  if (choice.picked && choice.picked->instruction.action == Action::shared)
+    return {choice.picked->launch, choice.picked->instruction, picker.notes};
   if (choice.picked)
     throw Error(choice.picked->launch.file, choice.picked->instruction.line,
                 "this is a global access; `analyze` counts its sectors");
-  if (choice.offered > 0)
+  if (choice.offered > 0 && selection.index)
     throw Error(fmt::format("the index must be below {}, the number of accesses that match", choice.offered));
+  if (!picker.unknown.empty()) throw Error("no access that matches is known; " + picker.unknown);
   throw Error("the trace has no shared-memory access" +
               (selection.site.empty() ? "" : " at a site like " + in_quotes(selection.site)) +
               (selection.launch.empty() ? "" : " in a launch named " + in_quotes(selection.launch)));

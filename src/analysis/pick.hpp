@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "bankmodel/core/cost.hpp"
 #include "bankmodel/trace.hpp"
@@ -20,6 +21,7 @@ struct Selection {
 struct Picked {
   Launch launch;
   Instruction instruction;
+  std::vector<std::string> notes;  ///< Of the trace.
 };
 
 /// Throws `Error` if nothing matches.

@@ -23,9 +23,11 @@ BANKMODEL_AVX2 __m256i partners(__m256i plane, int k) {
 
 class Avx2Keys {
  public:
+  template <int lanes = 0>
   BANKMODEL_AVX2 bool load(const Access& access) {
-    const LaneMask active = detail::active_lanes(access);
-    const __m128i shift = _mm_cvtsi32_si128(key_shift(access));
+    const KeyShape shape = key_shape<lanes>(access);
+    const LaneMask active = shape.active;
+    const __m128i shift = _mm_cvtsi32_si128(shape.shift);
     __m256i all_bits = _mm256_setzero_si256();
     const auto eight = [&](int first) BANKMODEL_AVX2 {
       const __m256i bits = _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128);
@@ -43,7 +45,7 @@ class Avx2Keys {
         _mm256_packus_epi16(_mm256_and_si256(first, byte), _mm256_and_si256(second, byte)), lane_order);
     high_ = _mm256_permutevar8x32_epi32(
         _mm256_packus_epi16(_mm256_srli_epi16(first, 8), _mm256_srli_epi16(second, 8)), lane_order);
-    bank_bits_ = _mm256_set1_epi8(static_cast<char>((128 >> key_shift(access)) - 1));
+    bank_bits_ = _mm256_set1_epi8(static_cast<char>((128 >> shape.shift) - 1));
 
     constexpr std::int64_t ones = 0x0101010101010101;
     const __m256i spread = _mm256_shuffle_epi8(_mm256_set1_epi32(static_cast<int>(active)),
@@ -51,7 +53,7 @@ class Avx2Keys {
     const __m256i lane_bits = _mm256_set1_epi64x(static_cast<std::int64_t>(0x8040201008040201U));
     idle_ = _mm256_cmpeq_epi8(_mm256_and_si256(spread, lane_bits), _mm256_setzero_si256());
     all_active_ = active == all_lanes;
-    return _mm256_testz_si256(all_bits, _mm256_set1_epi32(static_cast<int>(forbidden_bits(access)))) != 0;
+    return _mm256_testz_si256(all_bits, _mm256_set1_epi32(static_cast<int>(shape.forbidden))) != 0;
   }
 
   template <int lanes>
@@ -71,6 +73,20 @@ class Avx2Keys {
     count = _mm256_permutevar8x32_epi32(count, _mm256_setr_epi32(0, 2, 4, 6, 0, 0, 0, 0));
     const __m128i quarters = _mm_shuffle_epi8(_mm256_castsi256_si128(count), _mm_set1_epi32(0x0c080400));
     return fold_quarters<lanes>(static_cast<std::uint32_t>(_mm_cvtsi128_si32(quarters)));
+  }
+
+  /// Whether each address is above the one before it.
+  BANKMODEL_AVX2 static bool ascends(const Access& access) {
+    __m256i above = _mm256_set1_epi8(-1);
+    for (const int first : {0, 8, 16, 23})
+      above = _mm256_and_si256(above, _mm256_cmpgt_epi32(load_vector(&access.addresses[first + 1]),
+                                                         load_vector(&access.addresses[first])));
+    return _mm256_movemask_epi8(above) == -1;
+  }
+
+  template <int lanes>
+  [[nodiscard]] BANKMODEL_AVX2 bool are_distinct() const {
+    return _mm256_movemask_epi8(repeats<lanes, false>()) == 0;
   }
 
  private:

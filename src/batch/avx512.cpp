@@ -37,19 +37,21 @@ BANKMODEL_AVX512 __m512i with_far_half(__m256i plane) {
 
 class Avx512Keys {
  public:
+  template <int lanes = 0>
   BANKMODEL_AVX512 bool load(const Access& access) {
-    active_ = detail::active_lanes(access);
+    const KeyShape shape = key_shape<lanes>(access);
+    active_ = shape.active;
     const __m512i first = _mm512_maskz_loadu_epi32(static_cast<__mmask16>(active_), access.addresses.data());
     const __m512i second =
         _mm512_maskz_loadu_epi32(static_cast<__mmask16>(active_ >> 16U), &access.addresses[16]);
-    const __m128i shift = _mm_cvtsi32_si128(key_shift(access));
+    const __m128i shift = _mm_cvtsi32_si128(shape.shift);
     const __m512i keys =
         _mm512_inserti64x4(_mm512_castsi256_si512(_mm512_cvtepi32_epi16(_mm512_srl_epi32(first, shift))),
                            _mm512_cvtepi32_epi16(_mm512_srl_epi32(second, shift)), 1);
     low_ = _mm512_cvtepi16_epi8(keys);
     high_ = _mm512_cvtepi16_epi8(_mm512_srli_epi16(keys, 8));
-    bank_bits_ = _mm256_set1_epi8(static_cast<char>((128 >> key_shift(access)) - 1));
-    const __m512i forbidden = _mm512_set1_epi32(static_cast<int>(forbidden_bits(access)));
+    bank_bits_ = _mm256_set1_epi8(static_cast<char>((128 >> shape.shift) - 1));
+    const __m512i forbidden = _mm512_set1_epi32(static_cast<int>(shape.forbidden));
     return _mm512_test_epi32_mask(_mm512_or_si512(first, second), forbidden) == 0;
   }
 
@@ -70,6 +72,18 @@ class Avx512Keys {
     __m256i count = _mm256_maskz_add_epi8(kept, _mm512_castsi512_si256(both), upper_copy(both));
     for (const int bits : {32, 16, 8}) count = _mm256_max_epu8(count, _mm256_srli_epi64(count, bits));
     return fold_quarters<lanes>(static_cast<std::uint32_t>(_mm_cvtsi128_si32(_mm256_cvtepi64_epi8(count))));
+  }
+
+  /// Whether each address is above the one before it.
+  BANKMODEL_AVX512 static bool ascends(const Access& access) {
+    const auto from = [&](int lane) BANKMODEL_AVX512 { return _mm512_loadu_si512(&access.addresses[lane]); };
+    return _mm512_mask_cmplt_epu32_mask(_mm512_cmplt_epu32_mask(from(0), from(1)), from(15), from(16)) ==
+           0xffff;
+  }
+
+  template <int lanes>
+  [[nodiscard]] BANKMODEL_AVX512 bool are_distinct() const {
+    return firsts<lanes, false>() == all_lanes;
   }
 
  private:

@@ -26,7 +26,9 @@ void add_explain(Command& program) {
     arguments->html.prepare(arguments->input);
     const Picked picked = pick(arguments->input.trace(), arguments->selection);
     arguments->html.write(arguments->input);
-    arguments->output.print(explain(picked.instruction, picked.launch));
+    Explanation explanation = explain(picked.instruction, picked.launch);
+    explanation.notes.insert(explanation.notes.end(), picked.notes.begin(), picked.notes.end());
+    arguments->output.print(explanation);
     return Status::done;
   });
 }

@@ -78,7 +78,7 @@ std::string cause_of(const Instruction& instruction, const BankRules& rules, con
   const Access& access = instruction.access;
   const Cost& cost = served.cost;
   if (served.lanes.empty()) return "No lane is active.";
-  if (access.op == Op::cp_async && access.cache == Cache::cg) return bypass_cause(instruction, cost, rules);
+  if (bypasses_counters(access)) return bypass_cause(instruction, cost, rules);
   const LaneService& last = *std::ranges::max_element(served.lanes, {}, &LaneService::wavefront);
   if (cost.conflicts == 0) {
     if (detail::passes(access) > 1) return "No conflict: compare-and-swap goes through the banks twice.";

@@ -35,7 +35,7 @@ Turns broadcast_turns(const Access& access, const BankRules& rules, LaneMask lan
 
 Turns turns_in_phase(const Instruction& instruction, const BankRules& rules, LaneMask lanes) {
   const Access& access = instruction.access;
-  if (is_copy(instruction) && access.cache == Cache::cg) {
+  if (bypasses_counters(access)) {
     return detail::bypass_copy_turns(access, global_side(instruction),
                                      detail::first_with_address(access.addresses, lanes));
   }
@@ -48,7 +48,7 @@ Turns turns_in_phase(const Instruction& instruction, const BankRules& rules, Lan
 }
 
 int lanes_per_phase(const Access& access, const BankRules& rules) {
-  if (access.op == Op::cp_async && access.cache == Cache::cg) return warp_size;
+  if (bypasses_counters(access)) return warp_size;
   return rules.single_broadcast ? rules.max_phase_lanes : detail::phase_lanes(access, rules);
 }
 
@@ -69,7 +69,7 @@ void add_notes(Explanation& result, const Instruction& instruction, const Arch& 
   const Cost& cost = result.cost;
   if (is_copy(instruction) && !instruction.global)
     result.notes.emplace_back("The source is assumed to be contiguous and aligned.");
-  if (is_copy(instruction) && instruction.access.cache == Cache::cg) {
+  if (bypasses_counters(instruction.access)) {
     result.notes.emplace_back(
         "cp.async.cg bypasses the hardware counters; these are the wavefronts of Nsight Compute's source "
         "page.");
@@ -89,6 +89,9 @@ void add_notes(Explanation& result, const Instruction& instruction, const Arch& 
     result.notes.emplace_back(
         "The access is split into 4-byte ones. The first is shown; the others meet the same conflicts.");
   }
+  if (instruction.zero_fill != 0)
+    result.notes.emplace_back(
+        "Some lanes only write zeros. They are served apart, as a store, and are not shown.");
   add_note(result.notes, evidence_note(arch, Scope::counts));
 }
 
@@ -112,8 +115,8 @@ Explanation explain(const Instruction& instruction, const Launch& launch) {
                                            : std::max(1, detail::bytes_per_lane(access) / rules.bank_bytes),
                      .phase_lanes = lanes_per_phase(access, rules)};
   for (int phase = 0; phase * result.phase_lanes < warp_size; ++phase) {
-    const LaneMask lanes =
-        detail::active_lanes(access) & detail::lane_range(phase * result.phase_lanes, result.phase_lanes);
+    const LaneMask lanes = detail::active_lanes(access) & ~instruction.zero_fill &
+                           detail::lane_range(phase * result.phase_lanes, result.phase_lanes);
     const Turns turns = turns_in_phase(instruction, rules, lanes);
     for (int lane = 0; lane < warp_size; ++lane) {
       if (turns[lane] > 0)

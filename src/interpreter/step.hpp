@@ -124,7 +124,9 @@ class Lane {
   }
   bool test(std::size_t operand) { return use(truth(operand)) != 0; }
   /// With the carry that negation can give in bit 32.
-  std::uint64_t term(std::size_t operand) { return signed_term(operand, use(raw(operand))); }
+  [[gnu::always_inline]] std::uint64_t term(std::size_t operand) {
+    return signed_term(operand, use(raw(operand)));
+  }
   [[nodiscard]] std::uint64_t signed_term(std::size_t operand, std::uint32_t bits) const {
     return step_->operand(operand).negated ? std::uint64_t{~bits} + 1 : bits;
   }
@@ -137,7 +139,7 @@ class Lane {
   std::uint64_t pair(std::size_t operand) {
     return use(raw(operand)) | (std::uint64_t{use(raw(operand, 1))} << 32U);
   }
-  float f32(std::size_t operand) {
+  [[gnu::always_inline]] float f32(std::size_t operand) {
     const Operand& source = step_->operand(operand);
     return source.kind == Operand::Kind::real ? static_cast<float>(source.real)
                                               : with_sign(std::bit_cast<float>(use(raw(operand))), source);

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "bankmodel/core/access.hpp"
 #include "bankmodel/error.hpp"
 #include "support/text.hpp"
 
@@ -61,6 +62,11 @@ class StrictText {
   [[nodiscard]] std::uint64_t line() const { return line_; }
 
   char take() {
+    if (++taken_ > source_->max_line_bytes) {
+      throw Error(source_->name(), source_->line(),
+                  "this object is longer than " + counted(source_->max_line_bytes, "byte") +
+                      "; write JSON Lines, or raise --max-line-bytes");
+    }
     if (!in_string_ && starts_comment(*source_)) {
       skip_comment(*source_);
       return ' ';
@@ -85,6 +91,7 @@ class StrictText {
  private:
   TextSource* source_;
   std::uint64_t line_ = 0;
+  std::uint64_t taken_ = 0;
   char last_ = ' ';
   bool in_string_ = false;
   bool escaped_ = false;
@@ -162,6 +169,13 @@ class Builder {
   JsonValue& slot() {
     if (open_.empty()) return root_;
     std::vector<JsonValue>& items = open_.back()->items;
+    // A value takes a hundred times more memory than its text can, so the limit on bytes alone would come
+    // late.
+    if (items.size() > std::max<std::uint64_t>(warp_size, source_->max_line_bytes / 128)) {
+      throw Error(source_->name(), text_->line(),
+                  "a list has more than " + counted(items.size() - 1, "value") +
+                      "; write JSON Lines, or raise --max-line-bytes");
+    }
     if (items.size() == 4) items.reserve(32);  // most long arrays hold one value a lane
     return items.emplace_back();
   }

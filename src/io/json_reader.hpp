@@ -17,6 +17,8 @@ class JsonSequence {
 
   std::optional<JsonValue> next();
 
+  [[nodiscard]] bool is_in_array() const { return open_array_line_ != 0; }
+
  private:
   TextSource* source_;
   std::uint64_t open_array_line_ = 0;

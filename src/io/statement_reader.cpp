@@ -17,7 +17,6 @@
 namespace bankmodel {
 namespace {
 
-/// The shared ops in the order of `Op`, then the others in the order of `Action`, then the group.
 constexpr auto ops = [] {
   std::array<std::string_view, op_names.size() + action_names.size()> all{};
   std::copy(action_names.begin() + 1, action_names.end(), std::ranges::copy(op_names, all.begin()).out);
@@ -167,11 +166,7 @@ struct Reader {
 
   void read_action(const Fields& fields, std::size_t op, Statement& statement) const {
     Instruction& instruction = statement.instruction;
-    if (op < op_names.size()) {
-      instruction.access.op = static_cast<Op>(op);
-    } else {
-      instruction.action = static_cast<Action>(op - op_names.size() + 1);
-    }
+    set_op(op, instruction);
     if (is_memory(instruction)) {
       read_access(fields, instruction.access);
       read_addresses(fields, {launch, arrays, variables}, statement);
@@ -190,6 +185,20 @@ struct Reader {
 };
 
 }  // namespace
+
+Words op_words() { return ops; }
+
+bool applies_to(std::string_view key, std::size_t op) {
+  return ((std::ranges::find(keys, key, &Key::name)->ops >> op) & 1U) != 0;
+}
+
+void set_op(std::size_t op, Instruction& instruction) {
+  if (op < op_names.size()) {
+    instruction.access.op = static_cast<Op>(op);
+  } else {
+    instruction.action = static_cast<Action>(op - op_names.size() + 1);
+  }
+}
 
 Words instruction_keys() { return key_names; }
 

@@ -1,14 +1,19 @@
 // A trace file is a sequence of objects: those with "op" are instructions, the others start launches.
+#include "io/trace_reader.hpp"
+
+#include <bit>
 #include <optional>
 #include <utility>
 
 #include "bankmodel/error.hpp"
-#include "bankmodel/files.hpp"
+
 #include "io/accel_sim.hpp"
 #include "io/json_reader.hpp"
 #include "io/launch_reader.hpp"
+#include "io/plain_lines.hpp"
 #include "io/statement_reader.hpp"
 #include "pattern/expander.hpp"
+#include "trace/queries.hpp"
 
 namespace bankmodel {
 namespace {
@@ -25,12 +30,65 @@ class OpenLaunch {
 
   void add(const Fields& fields) { expander_.run(read_statement(fields, header_.launch, header_.arrays)); }
 
+  /// False for one that the general reader must see.
+  bool add(PlainRecord& record) {
+    if (record.kind != PlainRecord::Kind::instruction ||
+        record.highest >= static_cast<std::uint32_t>(header_.launch.arch.shared_bytes))
+      return false;
+    if (!header_.launch.block && !record.instruction.warp && is_memory(record.instruction))
+      record.instruction.warp = 0;
+    expander_.run(record.instruction);
+    return true;
+  }
+
  private:
   LaunchHeader header_;
   Expander expander_;
 };
 
-void read_trace(TextSource source, const ReadOptions& options, TraceSink& sink) {
+class RecordReader {
+ public:
+  RecordReader(const std::string& file, const ReadOptions& options, TraceSink& sink)
+      : file_(&file), options_(&options), sink_(&sink) {}
+
+  void read(const JsonValue& record) {
+    const Fields fields(record, *file_);
+    if (fields.find("op") == nullptr) {
+      if (launch_) sink_->end_launch();
+      launch_.emplace(fields, ++launches_, *options_, *sink_);
+      return;
+    }
+    if (!launch_) {
+      const JsonValue no_header{.type = JsonValue::Type::object, .line = record.line};
+      launch_.emplace(Fields(no_header, *file_), ++launches_, *options_, *sink_);
+    }
+    launch_->add(fields);
+  }
+
+  void read(PlainRecord& record, std::uint64_t line) {
+    record.instruction.line = line;
+    if (launch_ && launch_->add(record)) return;
+    TextSource alone(std::string(record.text), *file_, line);
+    alone.max_line_bytes = options_->max_line_bytes;
+    read(read_document(alone));
+  }
+
+  void finish() {
+    if (!launch_) throw Error(*file_, 0, "is empty: it has no launch and no instruction");
+    sink_->end_launch();
+  }
+
+ private:
+  const std::string* file_;
+  const ReadOptions* options_;
+  TraceSink* sink_;
+  std::optional<OpenLaunch> launch_;
+  std::uint64_t launches_ = 0;
+};
+
+}  // namespace
+
+void read_trace(TextSource source, const ReadOptions& options, TraceSink& sink, bool fast) {
   source.max_line_bytes = options.max_line_bytes;
   source.progress = options.progress;
   if (is_accel_sim(source)) {
@@ -38,26 +96,17 @@ void read_trace(TextSource source, const ReadOptions& options, TraceSink& sink) 
     return;
   }
   JsonSequence sequence(source);
-  std::optional<OpenLaunch> launch;
-  std::uint64_t launches = 0;
-  while (const std::optional<JsonValue> record = sequence.next()) {
-    const Fields fields(*record, source.name());
-    if (fields.find("op") == nullptr) {
-      if (launch) sink.end_launch();
-      launch.emplace(fields, ++launches, options, sink);
-      continue;
-    }
-    if (!launch) {
-      const JsonValue no_header{.type = JsonValue::Type::object, .line = record->line};
-      launch.emplace(Fields(no_header, source.name()), ++launches, options, sink);
-    }
-    launch->add(fields);
+  RecordReader reader(source.name(), options, sink);
+  // Each time the fast reader gives up, the general one does twice as many records before it is tried again.
+  for (std::uint64_t records = 1; const std::optional<JsonValue> record = sequence.next(); ++records) {
+    reader.read(*record);
+    if (fast && PlainParser::is_available() && std::has_single_bit(records) && !sequence.is_in_array() &&
+        source.peek() != TextSource::end)
+      read_plain_lines(source, options.threads,
+                       [&](PlainRecord& plain, std::uint64_t line) { reader.read(plain, line); });
   }
-  if (!launch) throw Error(source.name(), 0, "is empty: it has no launch and no instruction");
-  sink.end_launch();
+  reader.finish();
 }
-
-}  // namespace
 
 Trace trace_file(std::string path, ReadOptions options) {
   return [path = std::move(path), options = std::move(options)](TraceSink& sink) {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "bankmodel/error.hpp"
+#include "sim/simulator.hpp"
 #include "support/notes.hpp"
 #include "support/text.hpp"
 #include "trace/stored.hpp"
@@ -16,7 +17,6 @@ namespace {
 constexpr std::size_t max_launches = 20;
 constexpr std::size_t max_sites = 200;  // over all launches
 constexpr std::size_t max_timeline_accesses = 4000;
-constexpr std::uint64_t max_simulated = 20'000'000;
 
 /// Passes on the first launches only, and keeps their headers.
 class FirstLaunches : public TraceSink {
@@ -112,9 +112,9 @@ Overview make_overview(const Trace& trace, const std::optional<Fix>& fix) {
   }
   try {
     overview.simulation = simulate(
-        first, {.max_instructions = max_simulated,
+        first, {.max_instructions = max_incidental_instructions,
                 .timeline_accesses = max_timeline_accesses / std::max<std::size_t>(1, launches.size())});
-    overview.comparison = compare(trace, {.max_instructions = max_simulated});
+    overview.comparison = compare(trace, {.max_instructions = max_incidental_instructions});
   } catch (const Error& error) {
     overview.notes.push_back(std::string("No cycles are given: ") + error.what());
     analyze(first);  // for the headers that the simulation did not reach

@@ -46,6 +46,15 @@ void Expander::run(const Statement& statement) {
   if (statement.when) conditions_.pop_back();
 }
 
+void Expander::run(const Instruction& instruction) {
+  if (!instruction.warp || *instruction.warp >= launch_->arch.max_warps ||
+      existing_lanes(*launch_, *instruction.warp) != all_lanes) {
+    run(Statement{instruction});
+    return;
+  }
+  located(launch_->file, instruction.line, [&] { deliver(instruction); });
+}
+
 void Expander::run_loops(const Statement& statement, std::size_t depth) {
   if (depth == statement.loops.size()) {
     run_once(statement);

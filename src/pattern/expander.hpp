@@ -16,6 +16,8 @@ class Expander {
 
   /// Throws `Error`.
   void run(const Statement& statement);
+  /// The same for a statement that is only an instruction.
+  void run(const Instruction& instruction);
 
  private:
   void run_loops(const Statement& statement, std::size_t depth);

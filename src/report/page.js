@@ -68,11 +68,12 @@ function picture(title, access) {
 function sites(index) {
   const launch = data.analysis.launches[index];
   const shared = launch.sites.filter(site => site.totals.instructions > 0);
+  const hasSource = shared.some(site => site.source);
   const detail = html('div', {class: 'row', id: 'detail'});
-  const list = table(['site', 'access', 'instructions', 'wavefronts', 'phases', 'conflicts', 'excessive'], shared.map((site, i) => [
+  const list = table(['site', 'access', 'instructions', 'wavefronts', 'phases', 'conflicts', 'excessive', ...hasSource ? ['source'] : []], shared.map((site, i) => [
     html('button', {class: 'site', click: () => choose(i)}, site.site), site.access, number(site.totals.instructions),
     (site.totals.approximate ? '~' : '') + number(site.totals.wavefronts), number(site.totals.phases),
-    number(site.totals.conflicts), number(site.totals.excessive)]));
+    number(site.totals.conflicts), number(site.totals.excessive), ...hasSource ? [html('code', {}, site.source ?? '')] : []]));
   function choose(chosen) {
     list.querySelectorAll('tbody tr').forEach((row, i) => row.classList.toggle('chosen', i === chosen));
     const found = data.pictures.find(each => each.launch === index && each.before.site === shared[chosen].site);
@@ -81,8 +82,11 @@ function sites(index) {
   }
   if (shared.length) choose(0);
   const global = launch.sites.filter(site => site.global);
+  const leftOut = launch.sites.filter(site => site.reasons);
   return [
-    shared.length ? [html('h2', {}, 'Sites, worst first'), list, detail] : note('This launch has no shared-memory access.'),
+    shared.length ? [html('h2', {}, 'Sites, worst first'), list, detail] : note('This launch has no shared-memory access that is counted.'),
+    leftOut.length ? [html('h2', {}, 'Left out of the figures'), table(['site', 'unknown', 'not modelled', 'why'],
+      leftOut.map(({site, totals, reasons}) => [site, number(totals.unknown), number(totals.not_modelled), reasons.join('; ')]))] : null,
     global.length ? [html('h2', {}, 'Global memory'), table(['site', 'instructions', 'sectors', 'lines', 'efficiency'],
       global.map(({site, global}) => [site, number(global.instructions), number(global.sectors), number(global.lines),
         global.efficiency === null ? 'n/a' : percent(global.efficiency)]))] : null];

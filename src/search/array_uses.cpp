@@ -10,11 +10,10 @@
 namespace bankmodel {
 
 int ArrayUses::vector_at(std::uint32_t address, int bytes) {
-  const std::optional<ElementMap::Place> first = map_.find(address);
-  if (!first) return -1;
-  const auto [entry, is_new] =
-      vector_numbers_.try_emplace({address, bytes}, static_cast<int>(vectors_.size()));
-  if (!is_new) return entry->second;
+  const auto [entry, is_new] = vector_numbers_.try_emplace((std::uint64_t{address} * 32) + bytes, -1);
+  const std::optional<ElementMap::Place> first = is_new ? map_.find(address) : std::nullopt;
+  if (!first) return entry->second;
+  entry->second = static_cast<int>(vectors_.size());
   Vector& vector = vectors_.emplace_back(Vector{{}, first->byte, bytes});
   for (int offset = -first->byte; offset < bytes; offset += map_.placed().element_bytes()) {
     const std::optional<ElementMap::Place> place = map_.find(std::int64_t{address} + offset);
@@ -38,15 +37,22 @@ void ArrayUses::add(const Instruction& instruction, std::uint64_t executions) {
   if (std::ranges::max(vectors) < 0) return;
   const auto [site, is_new_site] = site_numbers_.try_emplace(site_label(instruction), sites_.size());
   if (is_new_site) sites_.push_back(site->first);
-  const auto [use, is_new] =
-      use_numbers_.try_emplace({site->second, describe(access), lanes, access.addresses,
-                                instruction.global.value_or(GlobalAccess{}).addresses},
-                               uses_.size());
-  if (is_new) {
-    uses_.push_back({instruction, vectors, site->second});
-    accesses_.push_back(access);
+  std::size_t hash = site->second;
+  for (const std::uint32_t address : access.addresses) hash = (hash * 0x9e3779b1) + address;
+  for (const std::uint64_t address : instruction.global.value_or(GlobalAccess{}).addresses)
+    hash = (hash * 0x9e3779b1) + address;
+  const auto [first, last] = use_numbers_.equal_range(hash);
+  auto same = std::find_if(first, last, [&, number = site->second](const auto& entry) {
+    const Use& use = uses_[entry.second];
+    return use.site == number && use.access == access &&
+           (!use.copy || global_side(*use.copy) == global_side(instruction));
+  });
+  if (same == last) {
+    same = use_numbers_.emplace(hash, uses_.size());
+    uses_.push_back({access, is_copy(instruction) ? std::make_unique<Instruction>(instruction) : nullptr,
+                     vectors, site->second});
   }
-  uses_[use->second].executions = checked_sum(uses_[use->second].executions, executions);
+  uses_[same->second].executions = checked_sum(uses_[same->second].executions, executions);
 }
 
 std::optional<std::vector<std::uint32_t>> ArrayUses::vector_addresses(const PlacedArray& layout) const {
@@ -68,33 +74,42 @@ std::optional<std::vector<std::uint32_t>> ArrayUses::vector_addresses(const Plac
 
 std::optional<std::vector<SiteCost>> ArrayUses::price(const PlacedArray& layout,
                                                       const BankRules& rules) const {
-  std::vector<Access> accesses = accesses_;
-  if (layout.array().layout != map_.placed().array().layout) {
-    const std::optional<std::vector<std::uint32_t>> addresses = vector_addresses(layout);
-    if (!addresses) return std::nullopt;
-    for (std::size_t use = 0; use < uses_.size(); ++use) {
-      for (int lane = 0; lane < warp_size; ++lane) {
-        if (const int vector = uses_[use].vectors[lane]; vector >= 0)
-          accesses[use].addresses[lane] = (*addresses)[vector];
-      }
+  const bool moves = layout.array().layout != map_.placed().array().layout;
+  const std::optional<std::vector<std::uint32_t>> addresses =
+      moves ? vector_addresses(layout) : std::vector<std::uint32_t>{};
+  if (!addresses) return std::nullopt;
+  std::vector<SiteCost> sites(sites_.size());
+  constexpr std::size_t batch = 64;  // stays in the first-level cache
+  std::array<Access, batch> accesses;
+  std::array<Cost, batch> costs;
+  for (std::size_t first = 0; first < uses_.size(); first += batch) {
+    const std::span<const Use> uses = std::span(uses_).subspan(first, std::min(batch, uses_.size() - first));
+    std::ranges::transform(uses, accesses.begin(),
+                           [&](const Use& use) { return moves ? use.moved_to(*addresses) : use.access; });
+    count_batch(std::span(accesses).first(uses.size()), std::span(costs).first(uses.size()), rules);
+    for (std::size_t number = 0; number < uses.size(); ++number) {
+      const Use& use = uses[number];
+      Cost& cost = costs[number];
+      if (use.copy)
+        cost = count(
+            Instruction{
+                .access = accesses[number], .global = use.copy->global, .zero_fill = use.copy->zero_fill},
+            rules);
+      SiteCost& site = sites[use.site];
+      const int wavefronts = bypasses_counters(use.access) ? cost.source_wavefronts : cost.wavefronts;
+      site.wavefronts = checked_sum(site.wavefronts, checked_product(wavefronts, use.executions));
+      site.conflicts += cost.conflicts * use.executions;
     }
   }
-  std::vector<Cost> costs(accesses.size());
-  count_batch(accesses, costs, rules);
-  std::vector<SiteCost> sites(sites_.size());
-  for (std::size_t number = 0; number < uses_.size(); ++number) {
-    const Use& use = uses_[number];
-    const Access& access = accesses[number];
-    const Cost cost =
-        access.op == Op::cp_async ? count_copy(access, global_side(use.instruction), rules) : costs[number];
-    const bool bypasses = access.op == Op::cp_async && access.cache == Cache::cg;
-    SiteCost& site = sites[use.site];
-    site.wavefronts =
-        checked_sum(site.wavefronts,
-                    checked_product(bypasses ? cost.source_wavefronts : cost.wavefronts, use.executions));
-    site.conflicts += cost.conflicts * use.executions;
-  }
   return sites;
+}
+
+Access ArrayUses::Use::moved_to(const std::vector<std::uint32_t>& addresses) const {
+  Access moved = access;
+  for (int lane = 0; lane < warp_size; ++lane) {
+    if (vectors[lane] >= 0) moved.addresses[lane] = addresses[vectors[lane]];
+  }
+  return moved;
 }
 
 }  // namespace bankmodel

@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
-#include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "layout/element_map.hpp"
@@ -44,10 +45,14 @@ class ArrayUses {
   };
 
   struct Use {
-    Instruction instruction;
-    PerLane<int> vectors{};  // -1 for a lane outside the array
+    Access access;
+    std::unique_ptr<Instruction> copy;  // for a cp.async, whose cost also depends on its source
+    PerLane<int> vectors{};             // -1 for a lane outside the array
     std::size_t site = 0;
     std::uint64_t executions = 0;
+
+    /// `addresses` has one for each vector.
+    [[nodiscard]] Access moved_to(const std::vector<std::uint32_t>& addresses) const;
   };
 
   int vector_at(std::uint32_t address, int bytes);
@@ -57,12 +62,10 @@ class ArrayUses {
   std::vector<std::string> sites_;
   std::vector<Vector> vectors_;
   std::vector<Use> uses_;
-  std::vector<Access> accesses_;  // of each use
-  std::map<std::pair<std::uint32_t, int>, int> vector_numbers_;
+
+  std::unordered_map<std::uint64_t, int> vector_numbers_;  // by address and bytes
   std::map<std::string, std::size_t> site_numbers_;
-  std::map<std::tuple<std::size_t, std::string, LaneMask, PerLane<std::uint32_t>, PerLane<std::uint64_t>>,
-           std::size_t>
-      use_numbers_;
+  std::unordered_multimap<std::size_t, std::size_t> use_numbers_;  // by a hash of the addresses
   bool torn_ = false;  // some vector reaches beyond the array's elements, so no other layout is safe
 };
 

@@ -8,15 +8,13 @@
 #include "bankmodel/analysis.hpp"
 #include "bankmodel/simulation.hpp"
 #include "search/array_search.hpp"
+#include "sim/simulator.hpp"
 #include "support/checked.hpp"
 #include "support/notes.hpp"
 #include "trace/stored.hpp"
 
 namespace bankmodel {
 namespace {
-
-/// A longer trace still gets its wavefronts.
-constexpr std::uint64_t max_simulated = 20'000'000;
 
 /// A layout for each array of a launch.
 struct Selection {
@@ -126,7 +124,7 @@ void evaluate(Candidate& candidate, const Trace& original, std::vector<std::stri
   candidate.conflicts = analysis.totals.conflicts;
   for (const std::string& note : analysis.notes) add_note(notes, note);
   try {
-    const Simulation simulation = simulate(trace, {.max_instructions = max_simulated});
+    const Simulation simulation = simulate(trace, {.max_instructions = max_incidental_instructions});
     std::uint64_t cycles = 0;
     for (const LaunchSimulation& launch : simulation.launches) cycles = checked_sum(cycles, launch.cycles);
     candidate.cycles = cycles;

@@ -54,7 +54,7 @@ Demand demand_of(const Instruction& instruction, const BankRules& rules) {
     demand.is_awaited = true;
     demand.is_matrix_load = access.op == Op::ldmatrix;
   } else if (access.op == Op::cp_async) {
-    demand.wavefronts = access.cache == Cache::cg ? cost.source_wavefronts : cost.wavefronts;
+    demand.wavefronts = bypasses_counters(access) ? cost.source_wavefronts : cost.wavefronts;
     demand.operands += 2;  // the 64-bit global address
     demand.store_beats = std::max(1, access.width / 4);
     demand.is_awaited = true;

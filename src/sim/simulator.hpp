@@ -9,6 +9,9 @@
 
 namespace bankmodel {
 
+/// For reports that give cycles beside their main figures. A longer block gets those without them.
+inline constexpr std::uint64_t max_incidental_instructions = 20'000'000;
+
 class Simulator : public TraceSink {
  public:
   explicit Simulator(const SimulateOptions& options) : options_(options) {}

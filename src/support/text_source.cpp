@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
-#include <sstream>
+
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -39,8 +39,30 @@ std::unique_ptr<std::istream> open(const std::string& path) {
 
 TextSource::TextSource(const std::string& path) : name_(path == "-" ? "<stdin>" : path), in_(open(path)) {}
 
-TextSource::TextSource(std::string text, std::string name)
-    : name_(std::move(name)), in_(std::make_unique<std::istringstream>(std::move(text))) {}
+TextSource::TextSource(std::string text, std::string name, std::uint64_t first_line)
+    : name_(std::move(name)), line_(first_line) {
+  detect_encoding(text);
+  if (unit_bytes_ == 1) {
+    text_ = std::move(text);
+  } else {
+    append_wide(text, text_);
+  }
+}
+
+void TextSource::take_lines(std::string& text, std::size_t bytes) {
+  text.assign(text_, position_, bytes);
+  position_ += text.size();
+  if (text.size() < bytes && in_ && *in_) read_block(text);
+  const std::size_t whole = text.rfind('\n') + 1;
+  put_back(text.substr(whole), line_);
+  text.resize(whole);
+}
+
+void TextSource::put_back(const std::string& text, std::uint64_t line) {
+  const std::size_t room = std::min(position_, text.size());
+  text_.replace(position_ -= room, room, text);
+  line_ = line;
+}
 
 bool TextSource::read_line(std::string& text) {
   text.clear();
@@ -59,22 +81,25 @@ bool TextSource::read_line(std::string& text) {
 
 bool TextSource::fill(std::size_t wanted) {
   text_.erase(0, std::exchange(position_, 0));
-  while (text_.size() < wanted && *in_) read_block();
+  while (text_.size() < wanted && in_ && *in_) read_block(text_);
   return text_.size() >= wanted;
 }
 
-void TextSource::read_block() {
-  std::string block(block_bytes, '\0');
-  in_->read(block.data(), static_cast<std::streamsize>(block.size()));
+void TextSource::read_block(std::string& text) {
+  std::string undecoded;
+  std::string& target = unit_bytes_ == 1 ? text : undecoded;
+  const std::size_t before = target.size();
+  target.resize(before + block_bytes);
+  in_->read(&target[before], block_bytes);
   if (in_->bad()) throw Error(name_, line_, "cannot read: " + std::generic_category().message(errno));
-  block.resize(static_cast<std::size_t>(in_->gcount()));
-  bytes_read_ += block.size();
+  target.resize(before + static_cast<std::size_t>(in_->gcount()));
+  bytes_read_ += target.size() - before;
   if (progress) progress(bytes_read_);
-  if (unit_bytes_ == 0) detect_encoding(block);
+  if (unit_bytes_ == 0) detect_encoding(undecoded);
   if (unit_bytes_ == 1) {
-    text_ += block;
+    text += undecoded;
   } else {
-    append_wide(block);
+    append_wide(undecoded, text);
   }
 }
 
@@ -100,16 +125,16 @@ std::uint32_t TextSource::unit_at(const std::string& block, std::size_t offset) 
   return unit;
 }
 
-void TextSource::append_wide(const std::string& block) {
+void TextSource::append_wide(const std::string& block, std::string& text) {
   for (std::size_t offset = 0; offset + unit_bytes_ <= block.size(); offset += unit_bytes_) {
     const std::uint32_t unit = unit_at(block, offset);
     const std::uint32_t high = std::exchange(high_surrogate_, 0);
     if (unit >= 0xd800 && unit < 0xdc00) {
       high_surrogate_ = unit;
     } else if (high != 0 && unit >= 0xdc00 && unit < 0xe000) {
-      append_utf8(text_, 0x10000 + ((high - 0xd800) << 10U) + (unit - 0xdc00));
+      append_utf8(text, 0x10000 + ((high - 0xd800) << 10U) + (unit - 0xdc00));
     } else if (unit != 0xfeff) {
-      append_utf8(text_, unit <= 0x10ffff ? unit : 0xfffd);
+      append_utf8(text, unit <= 0x10ffff ? unit : 0xfffd);
     }
   }
 }

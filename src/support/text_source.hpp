@@ -16,7 +16,7 @@ class TextSource {
 
   /// "-" is standard input. Throws `Error` if the file cannot be read.
   explicit TextSource(const std::string& path);
-  TextSource(std::string text, std::string name);
+  TextSource(std::string text, std::string name, std::uint64_t first_line = 1);
 
   /// The character `ahead` places on, or `end`.
   int peek(std::size_t ahead = 0) {
@@ -35,6 +35,11 @@ class TextSource {
   /// Takes the next line, without its end; false if there is none. Throws `Error` for one above the limit.
   bool read_line(std::string& text);
 
+  /// Takes the whole lines among the next `bytes` or so; none if there is no line feed there. They are not
+  /// counted: `put_back` sets the line number again.
+  void take_lines(std::string& text, std::size_t bytes);
+  void put_back(const std::string& text, std::uint64_t line);
+
   std::uint64_t max_line_bytes = 256U << 20U;
   std::function<void(std::uint64_t)> progress;  ///< Given the bytes read so far.
 
@@ -43,10 +48,10 @@ class TextSource {
 
  private:
   bool fill(std::size_t wanted);
-  void read_block();
+  void read_block(std::string& text);
   void detect_encoding(std::string& block);
   [[nodiscard]] std::uint32_t unit_at(const std::string& block, std::size_t offset) const;
-  void append_wide(const std::string& block);
+  void append_wide(const std::string& block, std::string& text);
 
   std::string name_;
   std::unique_ptr<std::istream> in_;

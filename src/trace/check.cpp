@@ -70,6 +70,12 @@ void check_shared(const Instruction& instruction, const Arch& arch) {
   const Access& access = instruction.access;
   const LaneMask lanes = detail::active_lanes(access);
   const int width = detail::bytes_per_lane(access);
+  // Most accesses pass this test of all lanes at once.
+  std::uint32_t faults = instruction.global ? 1 : 0;
+  for (const std::uint32_t address : access.addresses)
+    faults |= (address & (width - 1)) |
+              static_cast<std::uint32_t>(address >= static_cast<std::uint32_t>(arch.shared_bytes));
+  if (faults == 0) return;
   for (int lane = 0; lane < warp_size; ++lane) {
     if (detail::has_lane(lanes, lane)) check_shared_address(access.addresses[lane], lane, arch);
   }

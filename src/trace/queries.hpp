@@ -39,6 +39,11 @@ inline bool is_copy(const Instruction& instruction) {
   return instruction.action == Action::shared && instruction.access.op == Op::cp_async;
 }
 
+/// A `cp.async.cg` shows only on the source page.
+inline bool bypasses_counters(const Access& access) {
+  return access.op == Op::cp_async && access.cache == Cache::cg;
+}
+
 /// Unknown or not modelled.
 inline bool is_unpriced(const Instruction& instruction) {
   return instruction.action == Action::unknown || instruction.action == Action::not_modelled;

@@ -1,0 +1,112 @@
+#!/usr/bin/env python3
+"""Checks the recorder and the SASS interpreter against a GPU, on the kernels of cuda_validate/samples.
+
+`compile FOLDER` needs no GPU. It puts cubins there, and rewrites tests/listings.
+`measure FOLDER` runs those cubins under `bankmodel record` and ncu, and rewrites measurements/samples.json.
+It needs CuPy, Triton and PyTorch.
+"""
+
+import argparse
+import csv
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SAMPLES = ROOT / "cuda_validate" / "samples"
+PARTS = ("ld", "st", "atom")
+METRICS = {
+    "wavefronts": [f"l1tex__data_pipe_lsu_wavefronts_mem_shared_op_{part}.sum" for part in PARTS],
+    "conflicts": [f"l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_{part}.sum" for part in PARTS],
+    "source_wavefronts": ["memory_l1_wavefronts_shared"],
+    "ideal": ["memory_l1_wavefronts_shared_ideal"],
+}
+
+
+def run(*call: str | Path) -> str:
+    return subprocess.run(call, check=True, stdout=subprocess.PIPE, text=True, cwd=SAMPLES).stdout
+
+
+def save_listing(cubin: Path, with_lines: bool) -> None:
+    """Without the debugging sections, the spacing and the folders of this computer."""
+    text = run("nvdisasm", *(["-gi"] if with_lines else []), cubin)
+    parts = re.split(r"^//-{10,}.*\n", text, flags=re.M)
+    text = "".join(part for part in parts if not re.match(r'\s*\.section\s+\.(\w*debug|note)', part))
+    text = re.sub(r' inlined at .*', "", text).replace(f'"{SAMPLES}/', '"../../cuda_validate/samples/')
+    text = re.sub(r'"/[^"]*/include/', '"toolkit/cuda/include/', text)
+    lines = (" ".join(line.split()) for line in text.splitlines())
+    (ROOT / "tests" / "listings" / f"{cubin.stem}.sass").write_text("".join(f"{line}\n" for line in lines if line))
+
+
+def compile_samples(folder: Path, cutlass: Path) -> None:
+    flags = ["-cubin", "-lineinfo", "-std=c++17", "--expt-relaxed-constexpr", f"-I{cutlass}"]
+    for source in sorted([*SAMPLES.glob("*.cu"), *SAMPLES.glob("*.ptx")]):
+        cubin = folder / f"{source.stem}.cubin"
+        compiler = ["nvcc", "-arch=sm_90", *flags] if source.suffix == ".cu" else ["ptxas", "-arch=sm_90a"]
+        run(*compiler, source, "-o", cubin)
+        save_listing(cubin, with_lines=source.stem == "everyday")
+    run("nvcc", "-arch=sm_80", *flags, "semantics.cu", "-o", folder / "semantics_sm_80.cubin")
+    save_listing(folder / "semantics_sm_80.cubin", with_lines=False)
+
+
+def checksums(trace: Path) -> list[int]:
+    """For each launch, a sum that changes with any lane or address of its loads, stores and atomics."""
+    sums: list[int] = []
+    for record in map(json.loads, trace.read_text().splitlines()):
+        if "op" not in record:
+            sums.append(0)
+        elif record["op"] != "cp.async":
+            first = 1024 * record.get("block_index", 0) + 32 * record.get("warp", 0) + 1
+            lanes = enumerate(record.get("addresses", []), first)
+            sums[-1] += sum(thread * (address % 1024 + 1) for thread, address in lanes if address is not None)
+    return sums
+
+
+def measure_program(bankmodel: Path, trace: Path, *program: str | Path) -> list[dict[str, object]]:
+    run(bankmodel, "record", "-o", trace, "--", sys.executable, *program)
+    metrics = ",".join(name for names in METRICS.values() for name in names)
+    export = run("ncu", "--csv", "--page", "raw", "--print-units", "base", "--metrics", metrics, sys.executable, *program)
+    rows = csv.DictReader(line for line in export.splitlines() if line.startswith('"'))
+    profiled = [
+        {figure: sum(int(row[name].replace(",", "")) for name in names) for figure, names in METRICS.items()}
+        for row in rows
+        if row["ID"]
+    ]
+    launches = json.loads(run(bankmodel, "analyze", trace, "--json"))["launches"]
+    with_shared = [figures for figures in profiled if figures["ideal"] > 0]
+    return [
+        {"kernel": launch["name"].split("<")[0], "ncu": figures, "checksum": checksum,
+         "recorded": {name: launch["totals"][name] for name in ("instructions", *METRICS, "not_modelled")}}
+        for launch, figures, checksum in zip(launches, with_shared, checksums(trace), strict=True)
+    ]
+
+
+def measure_samples(folder: Path, bankmodel: Path) -> None:
+    gpu, driver = run("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader").splitlines()[0].split(", ")
+    parts = {
+        "samples": measure_program(bankmodel, folder / "samples.jsonl", "launch.py", folder),
+        "frameworks": measure_program(bankmodel, folder / "frameworks.jsonl", "frameworks.py"),
+    }
+    origin = json.dumps({"gpu": gpu, "driver": driver, "ncu": run("ncu", "--version").splitlines()[-1]})[:-1]
+    lists = (f'"{name}": [\n ' + ",\n ".join(map(json.dumps, rows)) + "]" for name, rows in parts.items())
+    (ROOT / "measurements" / "samples.json").write_text(",\n".join([origin, *lists]) + "}\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("step", choices=["compile", "measure"])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--cutlass", type=Path, default=Path("/usr/include"), help="CUTLASS's include folder")
+    parser.add_argument("--bankmodel", type=Path, default=ROOT / "build" / "bankmodel")
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(exist_ok=True)
+    if arguments.step == "compile":
+        compile_samples(arguments.folder.resolve(), arguments.cutlass.resolve())
+    else:
+        measure_samples(arguments.folder.resolve(), arguments.bankmodel.resolve())
+
+
+if __name__ == "__main__":
+    main()
