@@ -7,6 +7,7 @@ option(BANKMODEL_BUILD_CUDA "Build cuda_validate if the CUDA Toolkit is found" $
 option(BANKMODEL_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(BANKMODEL_UNITY "Compile each folder as one unit, which is several times faster" ON)
 option(BANKMODEL_WERROR "Treat warnings as errors" OFF)
+set(BANKMODEL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -14,6 +15,11 @@ endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(BANKMODEL_SANITIZE)
+  add_compile_options(-fsanitize=${BANKMODEL_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${BANKMODEL_SANITIZE})
+endif()
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
@@ -27,7 +33,7 @@ target_include_directories(bankmodel_core INTERFACE
 target_compile_features(bankmodel_core INTERFACE cxx_std_20)
 
 add_subdirectory(src)
-if(BANKMODEL_BUILD_CUDA AND BANKMODEL_BUILD_PROGRAM)
+if(BANKMODEL_BUILD_PROGRAM)
   add_subdirectory(cuda_validate)
 endif()
 if(BANKMODEL_BUILD_TESTS AND BANKMODEL_BUILD_PROGRAM)

@@ -1,7 +1,17 @@
+# Choosing and saving launches needs neither CUDA nor a GPU, so the tests cover it.
+add_library(bankmodel_session STATIC record/session.cpp)
+set_target_properties(bankmodel_session PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(bankmodel_session PUBLIC .)
+target_link_libraries(bankmodel_session PUBLIC bankmodel)
+bankmodel_configure(bankmodel_session)
+
+if(NOT BANKMODEL_BUILD_CUDA)
+  return()
+endif()
 include(CheckLanguage)
 check_language(CUDA)
 if(NOT CMAKE_CUDA_COMPILER)
-  message(STATUS "bankmodel: no CUDA Toolkit, so `bankmodel measure` is not built")
+  message(STATUS "bankmodel: no CUDA Toolkit, so `bankmodel measure` and `bankmodel record` are not built")
   return()
 endif()
 

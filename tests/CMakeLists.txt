@@ -7,9 +7,10 @@ bankmodel_configure(bankmodel_tests)
 set_target_properties(bankmodel_tests PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 12)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(bankmodel_tests PRIVATE .)
-target_link_libraries(bankmodel_tests PRIVATE bankmodel Catch2::Catch2)
+target_link_libraries(bankmodel_tests PRIVATE bankmodel bankmodel_session Catch2::Catch2)
 target_compile_definitions(bankmodel_tests PRIVATE
-  SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM="$<TARGET_FILE:bankmodel_program>" COMPILER="${CMAKE_CXX_COMPILER}")
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM="$<TARGET_FILE:bankmodel_program>" COMPILER="${CMAKE_CXX_COMPILER}"
+  SANITIZERS="${BANKMODEL_SANITIZE}")
 # The tests spend their time in the library; optimising them would only slow the build.
 target_compile_options(bankmodel_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
 add_dependencies(bankmodel_tests bankmodel_program)
@@ -27,5 +28,16 @@ if(BANKMODEL_NVCC_VERSION VERSION_GREATER_EQUAL 12)
             -c ${CMAKE_CURRENT_SOURCE_DIR}/core/in_kernel.cu -o in_kernel.o VERBATIM)
   add_custom_target(bankmodel_in_kernel ALL DEPENDS in_kernel.o)
 endif()
+
+# Without libFuzzer it is only compiled.
+if(BANKMODEL_SANITIZE MATCHES "address" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  add_executable(bankmodel_fuzz fuzz/fuzz.cpp)
+  target_link_options(bankmodel_fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(bankmodel_fuzz OBJECT fuzz/fuzz.cpp)
+endif()
+target_link_libraries(bankmodel_fuzz PRIVATE bankmodel)
+target_compile_options(bankmodel_fuzz PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
+bankmodel_configure(bankmodel_fuzz)
 
 add_test(NAME bankmodel_tests COMMAND bankmodel_tests)

@@ -1,10 +1,3 @@
-# Choosing and saving launches needs neither CUDA nor a GPU, so the tests cover it.
-add_library(bankmodel_session STATIC session.cpp)
-set_target_properties(bankmodel_session PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_include_directories(bankmodel_session PUBLIC ..)
-target_link_libraries(bankmodel_session PUBLIC bankmodel)
-bankmodel_configure(bankmodel_session)
-
 # The Compute Sanitizer SDK lies in the toolkit, or beside a compute-sanitizer on the PATH.
 find_program(BANKMODEL_SANITIZER_PROGRAM compute-sanitizer)
 file(REAL_PATH "${BANKMODEL_SANITIZER_PROGRAM}" sanitizer_program)

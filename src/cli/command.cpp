@@ -4,6 +4,7 @@
 #include <iostream>
 #include <limits>
 #include <new>
+#include <span>
 #include <utility>
 
 #include "bankmodel/error.hpp"
@@ -39,7 +40,7 @@ Command Command::subcommand(const std::string& name, const std::string& summary,
                             const std::vector<std::string>& examples) {
   CLI::App* const command = app_->add_subcommand(name, summary);
   command->footer("Examples:\n  " + joined(examples, "\n  "));
-  return {*command, *status_};
+  return {*command, *shared_};
 }
 
 Command Command::group(const std::string& heading) const {
@@ -64,6 +65,7 @@ void Command::option(const std::string& name, const std::string& value, std::vec
                      const std::string& help) {
   CLI::Option* const option = app_->add_option(name, target, help)->type_name(value)->group(heading_);
   if (name.starts_with('-')) option->allow_extra_args(false);
+  if (!name.starts_with('-')) shared_->lists[app_->get_name()] = &target;
 }
 
 void Command::option(const std::string& name, const std::string& value, std::optional<std::uint64_t>& target,
@@ -93,7 +95,10 @@ void Command::percentage(const std::string& name, std::optional<double>& target,
 }
 
 void Command::action(std::function<Status()> run) {
-  app_->callback([status = status_, run = std::move(run)] { *status = run(); });
+  app_->callback([shared = shared_, name = app_->get_name(), run = std::move(run)] {
+    for (const std::string& word : shared->tail) shared->lists.at(name)->push_back(word);
+    shared->status = run();
+  });
 }
 
 int run_program(const std::string& name, const std::string& summary, int argc, char** argv,
@@ -106,13 +111,19 @@ int run_program(const std::string& name, const std::string& summary, int argc, c
     return static_cast<int>(Status::bad_input);
   };
   CLI::App app(summary, name);
-  Status status = Status::done;
+  Command::Shared shared;
   try {
     app.set_version_flag("--version", name + " " BANKMODEL_VERSION);
     app.require_subcommand(1);
-    Command root(app, status);
+    Command root(app, shared);
     define(root);
-    app.parse(argc, argv);
+    // CLI11 would split a word such as "[a,b]", and refuse one with a dash.
+    const std::span<char*> words(argv, static_cast<std::size_t>(argc));
+    const auto dashes = argc > 1 && shared.lists.contains(words[1])
+                            ? std::ranges::find(words, std::string_view("--"))
+                            : words.end();
+    if (dashes != words.end()) shared.tail.assign(dashes + 1, words.end());
+    app.parse(static_cast<int>(dashes - words.begin()), argv);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     return fail(explain_usage(app, {std::next(argv), std::next(argv, argc)}, error));
@@ -122,7 +133,7 @@ int run_program(const std::string& name, const std::string& summary, int argc, c
     return fail(error.what());
   }
   clear_progress();
-  return std::cout.flush() ? static_cast<int>(status) : fail("cannot write to standard output");
+  return std::cout.flush() ? static_cast<int>(shared.status) : fail("cannot write to standard output");
 }
 
 Status report_failures(const std::vector<std::string>& failures) {

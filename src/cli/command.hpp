@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,7 +19,15 @@ enum class Status : std::uint8_t { done, check_failed, bad_input };
 /// Options write to their targets, which must live as long as the action does.
 class Command {
  public:
-  Command(CLI::App& app, Status& status) : app_(&app), status_(&status) {}
+  /// What the commands of one program share.
+  struct Shared {
+    Status status = Status::done;
+    std::map<std::string, std::vector<std::string>*>
+        lists;                      ///< By command, its list of positional arguments.
+    std::vector<std::string> tail;  ///< The words after "--", which go to that list untouched.
+  };
+
+  Command(CLI::App& app, Shared& shared) : app_(&app), shared_(&shared) {}
 
   Command subcommand(const std::string& name, const std::string& summary,
                      const std::vector<std::string>& examples);
@@ -44,7 +53,7 @@ class Command {
 
  private:
   CLI::App* app_;
-  Status* status_;
+  Shared* shared_;
   std::string heading_ = "Options";
 };
 

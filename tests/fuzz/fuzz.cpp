@@ -1,0 +1,121 @@
+// A libFuzzer target for each parser. BANKMODEL_FUZZ_TARGET chooses one; scripts/fuzz runs them all. Any
+// exception but `Error` is a finding.
+#include <cstdlib>
+#include <fstream>
+#include <map>
+#include <sstream>
+
+#include "bankmodel/bankmodel.hpp"
+#include "expr/expression.hpp"
+#include "interpreter/kernel.hpp"
+#include "io/trace_reader.hpp"
+#include "layout/layout.hpp"
+#include "layout/print.hpp"
+#include "pattern/statement.hpp"
+#include "sass/cubin.hpp"
+#include "sass/kernel_names.hpp"
+#include "support/process.hpp"
+#include "trace/stored.hpp"
+
+namespace bankmodel {
+namespace {
+
+std::string saved(const std::string& text) {
+  static const ScratchFolder folder;
+  std::ofstream(folder / "input", std::ios::binary) << text;
+  return folder / "input";
+}
+
+void use(const Trace& trace) {
+  const std::vector<StoredLaunch> launches = store(trace);
+  std::ostringstream out;
+  write_text(out, analyze(trace_over(launches)));
+  write_json(out, simulate(trace_over(launches), {.max_instructions = 2000,
+                                                  .resident_blocks = 1 + static_cast<int>(out.tellp() % 2)}));
+}
+
+void fuzz_trace(const std::string& text) {
+  const ReadOptions options{.max_iterations = 20};
+  const auto expanded = [&](bool fast) {
+    std::ostringstream out;
+    try {
+      write_trace(out, [&](TraceSink& sink) { read_trace(TextSource(text, "t"), options, sink, fast); });
+    } catch (const Error& error) {
+      out << error.what();
+    }
+    return out.str();
+  };
+  if (expanded(true) != expanded(false)) std::abort();
+  use(trace_text(text, "t", options));
+}
+
+void fuzz_expression(const std::string& text) {
+  const Expression expression(text, built_in_variables);
+  for (const std::int64_t value : {0, -1, 63})
+    static_cast<void>(expression.evaluate(std::vector(built_in_variables.size(), value)));
+}
+
+void fuzz_layout(const std::string& text) {
+  for (const Shape& shape : {Shape{8, 64}, Shape{512}, Shape{2, 8, 32}}) {
+    try {
+      const PlacedArray placed({"a", "half", shape, 1024, text});
+      check_fits(placed, find_arch());
+      static_cast<void>(placed.address(placed.index_of(511)));
+      static_cast<void>(c_expression(placed) + cute_type(placed) + tma_mode(placed) +
+                        triton_attribute(placed));
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next shape may suit it
+    }
+  }
+}
+
+void fuzz_profile(const std::string& text) {
+  use(trace_text(
+      R"({"block": 96} {"op": "store", "width": 16, "address": "lane * 48"} {"op": "barrier"} {"op": "load", "address": "lane * 8", "repeat": 9})",
+      "t", {.arch = read_arch(saved(text))}));
+}
+
+void fuzz_listing(const std::string& text) {
+  TextSource source(text, "k");
+  sass::Listing listing = sass::read_listing(source);
+  const std::string kernel =
+      sass::choose_kernel(listing.kernels, listing.kernels.empty() ? "" : listing.kernels[0]);
+  const bool fixes_block = text.find("REQNTID") != std::string::npos;
+  use(sass::interpreted({std::move(listing), kernel},
+                        {.block = fixes_block ? std::nullopt : std::optional(std::array{40, 1, 1}),
+                         .arguments = text.size() % 2 == 0 ? std::vector<std::string>{}
+                                                           : std::vector<std::string>{"1=random", "2=64"},
+                         .max_steps = 1000}));
+}
+
+void fuzz_binary(const std::string& text) {
+  sass::fat_binaries_in(text);
+  for (const auto& [name, index] : sass::kernels_in(text)) sass::plain_name(name);
+}
+
+void fuzz_accel_sim(const std::string& text) { use(trace_text("-kernel id = 1\n" + text)); }
+
+void fuzz_csv(const std::string& text) {
+  static const Trace trace =
+      trace_of({{.access = strided(Op::load, 4, 8), .pc = 16}}, {.name = "transpose_plain"});
+  std::ostringstream out;
+  write_text(out, compare_with_ncu(trace, saved(text)));
+}
+
+}  // namespace
+}  // namespace bankmodel
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  using namespace bankmodel;
+  static const auto target =
+      std::map<std::string, void (*)(const std::string&)>{
+          {"trace", fuzz_trace},         {"expression", fuzz_expression},
+          {"layout", fuzz_layout},       {"profile", fuzz_profile},
+          {"listing", fuzz_listing},     {"binary", fuzz_binary},
+          {"accel_sim", fuzz_accel_sim}, {"csv", fuzz_csv}}
+          .at(environment_variable("BANKMODEL_FUZZ_TARGET"));
+  try {
+    target({data, size});
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer
+  }
+  return 0;
+}
