@@ -11,8 +11,13 @@ target_link_libraries(static_check PRIVATE bankmodel::core)
 add_executable(time_a_tile time_a_tile.cpp)
 target_link_libraries(time_a_tile PRIVATE bankmodel::bankmodel)
 
+add_executable(autotune autotune.cpp)
+target_link_libraries(autotune PRIVATE bankmodel::bankmodel)
+
 enable_testing()
+add_test(NAME autotune COMMAND autotune)
 add_test(NAME static_check COMMAND static_check)
 add_test(NAME time_a_tile COMMAND time_a_tile)
+set_tests_properties(autotune PROPERTIES PASS_REGULAR_EXPRESSION "128 wavefronts, down from 576")
 set_tests_properties(static_check PROPERTIES PASS_REGULAR_EXPRESSION "pitch 32: 32 wavefronts")
 set_tests_properties(time_a_tile PROPERTIES PASS_REGULAR_EXPRESSION "pitch 33: 32 wavefronts, 0 conflicts")

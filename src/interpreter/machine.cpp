@@ -54,6 +54,8 @@ Machine::Machine(const Program& code, const Setup& settled)
   set_launch_constants();
   set_parameters();
   add_variables();
+  // The generic address of the user's constants.
+  if (banks_.contains(3)) set_constant(code.listing.capability == 90 ? 0xd0 : 0x50, 8, section_address(banks_[3]));
 }
 
 void Machine::set_constant(std::uint64_t offset, int bytes, std::uint64_t bits, Cause cause) {

@@ -7,18 +7,17 @@
 namespace bankmodel {
 
 void write_value(JsonWriter& json, const JsonValue& value) {
-  using Type = JsonValue::Type;
   switch (value.type) {
-    case Type::null: json.value(std::nullopt); return;
-    case Type::boolean: json.value(value.natural != 0); return;
-    case Type::natural: json.value(value.natural); return;
-    case Type::number: json.raw(value.text); return;
-    case Type::string: json.value(value.text); return;
-    case Type::array: json.begin_array(value.key == "accesses" || value.key == "arrays"); break;
-    case Type::object: json.begin_object(); break;
+    case JsonValue::Type::null: json.value(std::nullopt); return;
+    case JsonValue::Type::boolean: json.value(value.natural != 0); return;
+    case JsonValue::Type::natural: json.value(value.natural); return;
+    case JsonValue::Type::number: json.raw(value.text); return;
+    case JsonValue::Type::string: json.value(value.text); return;
+    case JsonValue::Type::array: json.begin_array(value.key == "accesses" || value.key == "arrays"); break;
+    case JsonValue::Type::object: json.begin_object(); break;
   }
   for (const JsonValue& item : value.items)
-    write_value(value.type == Type::object ? json.key(item.key) : json, item);
+    write_value(value.type == JsonValue::Type::object ? json.key(item.key) : json, item);
   json.end();
 }
 
