@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the commands of each `console` block in the README and the manual, and checks the output shown there."""
+"""Runs the commands of each `console` block in the README and the manual, and checks their output."""
 
 import re
 import subprocess
@@ -12,7 +12,9 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def problem_in(command: str, shown: list[str], folder: Path) -> str | None:
     """The lines shown must come in the same order; "..." stands for any others."""
-    result = subprocess.run(["bash", "-c", command], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    result = subprocess.run(
+        ["bash", "-c", command], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
     status = 1 if any(line.startswith("check failed") for line in shown) else 0
     if result.returncode != status:
         return f"ended with status {result.returncode}:\n{result.stdout}"

@@ -33,11 +33,13 @@ def save_listing(cubin: Path, with_lines: bool) -> None:
     """Without the debugging sections, the spacing and the folders of this computer."""
     text = run("nvdisasm", *(["-gi"] if with_lines else []), cubin)
     parts = re.split(r"^//-{10,}.*\n", text, flags=re.M)
-    text = "".join(part for part in parts if not re.match(r'\s*\.section\s+\.(\w*debug|note)', part))
-    text = re.sub(r' inlined at .*', "", text).replace(f'"{SAMPLES}/', '"../../cuda_validate/samples/')
+    text = "".join(part for part in parts if not re.match(r"\s*\.section\s+\.(\w*debug|note)", part))
+    text = re.sub(r" inlined at .*", "", text).replace(f'"{SAMPLES}/', '"../../cuda_validate/samples/')
     text = re.sub(r'"/[^"]*/include/', '"toolkit/cuda/include/', text)
     lines = (" ".join(line.split()) for line in text.splitlines())
-    (ROOT / "tests" / "listings" / f"{cubin.stem}.sass").write_text("".join(f"{line}\n" for line in lines if line))
+    (ROOT / "tests" / "listings" / f"{cubin.stem}.sass").write_text(
+        "".join(f"{line}\n" for line in lines if line)
+    )
 
 
 def compile_samples(folder: Path, cutlass: Path) -> None:
@@ -67,7 +69,18 @@ def checksums(trace: Path) -> list[int]:
 def measure_program(bankmodel: Path, trace: Path, *program: str | Path) -> list[dict[str, object]]:
     run(bankmodel, "record", "-o", trace, "--", sys.executable, *program)
     metrics = ",".join(name for names in METRICS.values() for name in names)
-    export = run("ncu", "--csv", "--page", "raw", "--print-units", "base", "--metrics", metrics, sys.executable, *program)
+    export = run(
+        "ncu",
+        "--csv",
+        "--page",
+        "raw",
+        "--print-units",
+        "base",
+        "--metrics",
+        metrics,
+        sys.executable,
+        *program,
+    )
     rows = csv.DictReader(line for line in export.splitlines() if line.startswith('"'))
     profiled = [
         {figure: sum(int(row[name].replace(",", "")) for name in names) for figure, names in METRICS.items()}
@@ -77,14 +90,22 @@ def measure_program(bankmodel: Path, trace: Path, *program: str | Path) -> list[
     launches = json.loads(run(bankmodel, "analyze", trace, "--json"))["launches"]
     with_shared = [figures for figures in profiled if figures["ideal"] > 0]
     return [
-        {"kernel": launch["name"].split("<")[0], "ncu": figures, "checksum": checksum,
-         "recorded": {name: launch["totals"][name] for name in ("instructions", *METRICS, "not_modelled")}}
+        {
+            "kernel": launch["name"].split("<")[0],
+            "ncu": figures,
+            "checksum": checksum,
+            "recorded": {name: launch["totals"][name] for name in ("instructions", *METRICS, "not_modelled")},
+        }
         for launch, figures, checksum in zip(launches, with_shared, checksums(trace), strict=True)
     ]
 
 
 def measure_samples(folder: Path, bankmodel: Path) -> None:
-    gpu, driver = run("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader").splitlines()[0].split(", ")
+    gpu, driver = (
+        run("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader")
+        .splitlines()[0]
+        .split(", ")
+    )
     parts = {
         "samples": measure_program(bankmodel, folder / "samples.jsonl", "launch.py", folder),
         "frameworks": measure_program(bankmodel, folder / "frameworks.jsonl", "frameworks.py"),
@@ -95,7 +116,9 @@ def measure_samples(folder: Path, bankmodel: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("step", choices=["compile", "measure"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--cutlass", type=Path, default=Path("/usr/include"), help="CUTLASS's include folder")

@@ -5,28 +5,28 @@ import sys
 from pathlib import Path
 
 import cupy
-import numpy
 
 WORDS = 1 << 20
 
 
-def words(contents: str) -> "numpy.ndarray[tuple[int], numpy.dtype[numpy.uint32]]":
+def words(contents: str) -> cupy.ndarray:
     """What `--arg 1=zeros` or `--arg 1=random:SEED` puts in a buffer."""
     if contents == "zeros":
-        return numpy.zeros(WORDS, numpy.uint32)
-    state = numpy.arange(1, WORDS + 1, dtype=numpy.uint64) * 0x9E3779B97F4A7C15 + int(contents.split(":")[1])
-    state = (state ^ (state >> 30)) * 0xBF58476D1CE4E5B9
-    state = (state ^ (state >> 27)) * 0x94D049BB133111EB
-    return ((state ^ (state >> 31)) >> 32).astype(numpy.uint32)
+        return cupy.zeros(WORDS, cupy.uint32)
+    state = cupy.arange(1, WORDS + 1, dtype=cupy.uint64) * cupy.uint64(0x9E3779B97F4A7C15)
+    state += int(contents.split(":")[1])
+    state = (state ^ (state >> 30)) * cupy.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> 27)) * cupy.uint64(0x94D049BB133111EB)
+    return ((state ^ (state >> 31)) >> 32).astype(cupy.uint32)
 
 
 def main() -> None:
     for launch in json.loads((Path(__file__).parent / "launches.json").read_text()):
         cubin = (Path(sys.argv[1]) / launch["file"]).with_suffix(".cubin")
         kernel = cupy.RawModule(path=str(cubin)).get_function(launch["kernel"])
-        out, source = cupy.asarray(words("zeros")), cupy.asarray(words(launch["input"]))
+        out, source = words("zeros"), words(launch["input"])
         # Triton adds two pointers to scratch memory, which these kernels do not use.
-        arguments = (out, source, numpy.int32(launch["n"]), out, out)
+        arguments = (out, source, cupy.int32(launch["n"]), out, out)
         kernel(tuple(launch["grid"]), tuple(launch["block"]), arguments, shared_mem=launch["shared"])
         cupy.cuda.Device().synchronize()
 

@@ -66,7 +66,7 @@ std::vector<std::optional<std::size_t>> match_launches(const std::vector<Predict
         const std::string& name = predicted[each].launch.name;
         const bool both_instances = full_name(name).ends_with('>') && full_name(launch.kernel).ends_with('>');
         return has_same_block(predicted[each].launch, launch.block) &&
-               !(key_of == sass::plain_name && both_instances);
+               (key_of != sass::plain_name || !both_instances);
       });
       if (found == queue.end()) continue;
       matches[number] = *found;

@@ -18,7 +18,11 @@ Value moved(const Value& low, const Value& high, Move move) {
 }
 
 void copy_register(Step& step) {
-  step.each([](const Lane& lane) { lane.set(0, lane.raw(1)); });
+  if (step.is_predicate(0)) {
+    step.forget_results(step.blame_line("whose operands are not understood"));
+  } else {
+    step.each([](const Lane& lane) { lane.set(0, lane.raw(1)); });
+  }
 }
 
 void select(Step& step) {

@@ -105,7 +105,7 @@ void Block::run(std::uint64_t max_steps) {
   for (bool moved = true; std::exchange(moved, false);) {
     for (Warp& warp : warps_) moved = run_slice(warp) || moved;
     if (moved) continue;
-    const auto stuck =
+    Barrier* const stuck =
         std::ranges::find_if(barriers_, [](const Barrier& barrier) { return !barrier.waiting.empty(); });
     if (stuck == barriers_.end()) break;
     // Warps that skipped what an unknown decides may have skipped their arrival.
@@ -200,7 +200,7 @@ void Block::open(Barrier& barrier) {
     warp.barrier_vote = sum.doubt != known ? unknown_value(sum.doubt) : Value{vote ? 1U : 0U};
     release(warp, [](const Path& /*path*/) { return true; });
   }
-  if (!sum.warps && !atomic_users.empty()) atomic_users.clear();
+  if (!sum.warps && !atomic_uses.empty()) atomic_uses.clear();
   barrier = {};
 }
 

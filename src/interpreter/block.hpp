@@ -44,6 +44,12 @@ struct Warp {
   [[nodiscard]] LaneMask alive() const;
 };
 
+struct AtomicUse {
+  int first_warp = 0;
+  bool by_several = false;
+  bool changed = false;
+};
+
 /// The x, y and z of a thread or a block.
 inline std::array<std::uint64_t, 3> coordinates(std::uint64_t linear, const std::array<int, 3>& sizes) {
   return {linear % sizes[0], linear / sizes[0] % sizes[1], linear / sizes[0] / sizes[1]};
@@ -62,8 +68,8 @@ class Block {
   Memory local;
   /// If set, what shared memory holds depends on an order of events that is not followed.
   Cause shared_doubt = known;
-  /// The warp whose atomic last touched each shared address, since a barrier of the whole block.
-  std::unordered_map<std::uint64_t, int> atomic_users;
+  /// By shared address, since the last barrier of the whole block.
+  std::unordered_map<std::uint64_t, AtomicUse> atomic_uses;
 
   [[nodiscard]] std::uint64_t cluster_rank() const;
   void distrust_shared(Cause cause) { shared_doubt = first_doubt(shared_doubt, cause); }

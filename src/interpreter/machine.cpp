@@ -55,7 +55,8 @@ Machine::Machine(const Program& code, const Setup& settled)
   set_parameters();
   add_variables();
   // The generic address of the user's constants.
-  if (banks_.contains(3)) set_constant(code.listing.capability == 90 ? 0xd0 : 0x50, 8, section_address(banks_[3]));
+  if (banks_.contains(3))
+    set_constant(code.listing.capability == 90 ? 0xd0 : 0x50, 8, section_address(banks_[3]));
 }
 
 void Machine::set_constant(std::uint64_t offset, int bytes, std::uint64_t bits, Cause cause) {
@@ -157,10 +158,10 @@ Byte Machine::section_byte(std::size_t section, std::uint64_t offset) {
     return {0, outside_};
   const std::uint64_t address = section_address(section) + offset;
   if (const auto byte = relocated_.find(address); byte != relocated_.end()) return {byte->second};
-  if (auto variable = variables_.upper_bound(address);
-      variable != variables_.begin() && (--variable)->first >= section_address(section)) {
-    if (const std::optional<Contents>& contents = variable->second.contents)
-      return byte_of(*contents, address - variable->first, variable->second.unknown);
+  if (const auto after = variables_.upper_bound(address); after != variables_.begin()) {
+    const auto& [start, variable] = *std::prev(after);
+    if (start >= section_address(section) && variable.contents)
+      return byte_of(*variable.contents, address - start, variable.unknown);
   }
   const std::string& bytes = program->listing.sections[section].bytes;
   return {static_cast<std::uint8_t>(offset < bytes.size() ? bytes[offset] : 0)};

@@ -61,6 +61,7 @@ const Value& Step::fetch(const Operand& source, int word, int lane) const {
     fetched_ = {static_cast<std::uint32_t>(source.value >> (word > 0 ? 32 : 0))};
   } else if (source.kind != Operand::Kind::real) {
     fetched_ = unknown_value(blame_line("whose operands are not understood"));
+    forget_results(fetched_.cause);  // also any that the handler does not know of
   } else if (std::isnan(source.real)) {
     fetched_ = {0x7f800000, 0x807fffff, blame_line("as a listing does not give a NaN's bits")};
   } else {

@@ -28,7 +28,8 @@ class TracedWords {
     const bool negative = text.starts_with('-');
     const std::string_view digits = text.substr(negative ? 1 : base == 16 && text.starts_with("0x") ? 2 : 0);
     std::uint64_t value = 0;
-    const auto [end, error] = std::from_chars(digits.data(), std::to_address(digits.end()), value, base);
+    const auto [end, error] =
+        std::from_chars(std::to_address(digits.begin()), std::to_address(digits.end()), value, base);
     if (error != std::errc{} || end != std::to_address(digits.end()))
       throw Defect("expected its " + std::string(what) + ", but found " + in_quotes(text));
     return negative ? -value : value;

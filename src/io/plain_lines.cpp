@@ -124,7 +124,7 @@ void read_plain_lines(TextSource& source, int threads,
                       const std::function<void(PlainRecord&, std::uint64_t)>& take) {
   std::uint64_t line = source.line();
   ChunkQueue queue(source, threads);
-  for (; Chunk* const chunk = queue.first(); queue.drop_first()) {
+  for (Chunk* chunk = queue.first(); chunk != nullptr; queue.drop_first(), chunk = queue.first()) {
     for (std::size_t number = 0; number < chunk->count; ++number, ++line) {
       PlainRecord& record = chunk->records[number];
       if (record.kind == PlainRecord::Kind::other || record.text.size() > source.max_line_bytes) {

@@ -47,15 +47,13 @@ class ExportReader {
   void read(std::string_view text, std::uint64_t line) {
     if (text.empty() || text.starts_with("==") || read_heading(text) || header_.empty()) return;
     Row row = split_row(text, separator_);
-    const std::string& first = row.cells[0];
     const bool on_source_page = holds(header_, "Address");
-    // Other lines are the program's own output.
-    if (!first.empty() && (!parse_unsigned(first) || (row.cells.size() == 1 && !text.starts_with('"'))))
-      return;
     // The details page leaves out the empty cells at the end.
-    const auto needed = holds(header_, "Metric Value") ? column("Metric Value") + 1 : header_.size();
+    const std::size_t needed =
+        holds(header_, "Metric Value") ? std::max(column("Metric Value"), column("ID")) + 1 : header_.size();
     if (row.is_cut || row.cells.size() < needed) {
-      if (!row.is_cut && row.cells.size() < 5 && !text.starts_with('"')) return;
+      // Other lines are the program's own output.
+      if (!parse_unsigned(row.cells[0]) || (row.cells.size() < 5 && !text.starts_with('"'))) return;
       throw Defect("the row is truncated: it has " + counted(row.cells.size(), "cell") + ", and the header " +
                    std::to_string(header_.size()));
     }
@@ -66,7 +64,7 @@ class ExportReader {
       read_instruction(row.cells, line);
     } else if (row.cells[column("ID")].empty()) {
       std::copy_n(row.cells.begin(), header_.size(), units_.begin());
-    } else {
+    } else if (parse_real(row.cells[column("ID")])) {
       read_launch(row.cells, line);
     }
   }

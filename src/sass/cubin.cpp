@@ -2,8 +2,6 @@
 
 #include <elf.h>
 
-#include <cstring>
-
 #include "support/defect.hpp"
 
 namespace bankmodel::sass {
@@ -25,7 +23,8 @@ std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64
 template <class Record>
 Record record_at(std::string_view bytes, std::uint64_t offset, std::uint64_t index = 0) {
   Record record{};
-  std::memcpy(&record, slice(bytes, offset + (index * sizeof record), sizeof record).data(), sizeof record);
+  slice(bytes, offset + (index * sizeof record), sizeof record)
+      .copy(reinterpret_cast<char*>(&record), sizeof record);
   return record;
 }
 

@@ -89,7 +89,7 @@ std::vector<std::string> parameter_types(const std::string& name) {
 
 std::string choose_kernel(std::vector<std::string> kernels, const std::string& wanted) {
   std::ranges::sort(kernels);
-  kernels.erase(std::unique(kernels.begin(), kernels.end()), kernels.end());
+  kernels.erase(std::ranges::unique(kernels).begin(), kernels.end());
   if (kernels.empty()) throw Defect("it has no kernel; a template needs an explicit instantiation");
   if (wanted.empty() && kernels.size() > 1)
     list_choices("it has " + counted(kernels.size(), "kernel"), kernels);

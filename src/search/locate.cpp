@@ -65,6 +65,7 @@ std::uint32_t locate_array(const Trace& trace, const Array& array) {
   }
   if (bases.size() == 1) return static_cast<std::uint32_t>(*bases.begin());
   std::vector<std::string> ranges;
+  ranges.reserve(sites.size());
   for (const auto& [site, span] : sites)
     ranges.push_back(fmt::format("{} touches {} to {}", site, span.begin, span.end - 1));
   throw Error(fmt::format("cannot tell where the {} of {} start; give --base. {}", counted(bytes, "byte"),

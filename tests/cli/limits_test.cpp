@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "helpers.hpp"
+#include "support/text.hpp"
 
 namespace bankmodel::test {
 namespace {
@@ -27,7 +28,7 @@ TEST_CASE("past each limit comes a quick refusal") {
   const ScratchFolder folder;
   const std::string endless = R"(yes "$text" | tr -d '\n')";
   for (const auto& [script, message] : std::vector<std::pair<std::string, std::string>>{
-           {"text='{\"meta\":'; " + endless + " | \"$0\" analyze -", "nested more than 100 deep"},
+           {R"(text='{"meta":'; )" + endless + " | \"$0\" analyze -", "nested more than 100 deep"},
            {"text=x; { printf '{\"name\":\"'; " + endless + "; } | \"$0\" analyze - --max-line-bytes 1000000",
             "longer than 1,000,000 bytes"},
            {"text=1,; { printf '{\"meta\":['; " + endless + "; } | \"$0\" analyze -",
@@ -59,7 +60,8 @@ TEST_CASE("a full disk, a closed pipe or Ctrl-C leaves the old file, and nothing
   for (const auto& [name, status] : {std::pair{"INT", 130}, {"TERM", 143}}) {
     const std::string interrupter =
         "(until ls -A | grep -q bankmodel-; do sleep 0.01; done; kill -" + std::string(name) + " $$) & ";
-    CHECK(run_capped(interrupter + "exec " + expand + "9000000 -o out.jsonl", folder).status == status);
+    CHECK(run_capped(joined({interrupter, "exec ", expand, "9000000 -o out.jsonl"}, ""), folder).status ==
+          status);
   }
   CHECK(read_whole(folder / "out.jsonl") == "good");
   CHECK(files_in(folder) == 1);

@@ -68,6 +68,8 @@ TEST_CASE("an export reads the same in any locale, with program output, or saved
       CHECK(compare_to(in_locale(csv, thousands)).out == expected);
     CHECK(compare_to("\xef\xbb\xbfsize, \"time\"\r\n" + joined(split(csv, '\n'), "\r\n") + "done\r\n12\r\n")
               .out == expected);
+    CHECK(compare_to("index," + joined(split(trimmed(csv.substr(csv.find("\"ID\""))), '\n'), "\nrow,")).out ==
+          expected);
     std::string spreadsheet = in_locale(csv, "");
     for (std::size_t at = 0; (at = spreadsheet.find("\",\"", at)) != std::string::npos;)
       spreadsheet[++at] = ';';

@@ -113,6 +113,8 @@ TEST_CASE("what only the timing of warps decides is unknown") {
       "STS [RZ], RZ; BAR.SYNC 0x0; MOV R8, 0x1; ATOMS.ADD R8, [RZ], R8; STS [R8.X4+0x10], R0";
   CHECK(outcome(slots) == "34/0");
   CHECK_CONTAINS(outcome(slots, two_warps), "only timing decides");
+  CHECK(outcome("STS [RZ], RZ; BAR.SYNC 0x0; ATOMS.ADD R8, [RZ], RZ; STS [R8+0x10], R0", two_warps) ==
+        "68/0");  // it adds 0
 }
 
 TEST_CASE("barriers order warps, and reach the simulator") {

@@ -31,8 +31,8 @@ TEST_CASE("Accel-Sim's three address modes and its layouts give the same access"
        {grouped({start + "0 0x100 0x80 0x0"}), grouped({start + "1 0x100 -128"}),
         grouped({start + "2 0x100 -128 -128 0"}), grouped({start + "1 0x7f0000000100 -128"}),
         grouped({"17 " + start + "1 0x100 -128 5"}), grouped({"1 2 0 1 " + start + "1 0x100 -128"}),
-        traced_header + "1 2 0 1 " + start + "1 0x100 -128",
-        traced_header + "1 2 0 1 40 3 17 " + start + "1 0x100 -128\r\n"}) {
+        joined({traced_header, "1 2 0 1", start, "1 0x100 -128"}, " "),
+        joined({traced_header, "1 2 0 1 40 3 17", start, "1 0x100 -128\r\n"}, " ")}) {
     INFO(text);
     const std::vector<Instruction> instructions = traced(text);
     REQUIRE(instructions.size() == 1);

@@ -63,10 +63,7 @@ std::string random_file(Random& random, int records, int odd_in) {
     if (random.one_in(60))
       text += random.pick({R"({"name":"next"})", R"({"block":[96]})", "", "  "}) + std::string(end);
     if (random.one_in(odd_in))
-      text += random.pick({"# a comment\n", "\r", "\xef\xbb\xbf",
-                           R"({"block":[70]})"
-                           "\n",
-                           R"({"op":"wait"},)"});
+      text += random.pick({"# a comment\n", "\r", "\xef\xbb\xbf", "{\"block\":[70]}\n", R"({"op":"wait"},)"});
     text += random_record(random, random.one_in(odd_in)) + end;
   }
   return text.substr(0, text.size() - random.pick({0, 0, 0, 1, 3}));
