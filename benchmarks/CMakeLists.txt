@@ -1,4 +1,6 @@
 add_executable(bankmodel_benchmark commands.cpp counting.cpp main.cpp simulation.cpp)
 target_link_libraries(bankmodel_benchmark PRIVATE bankmodel nlohmann_json::nlohmann_json)
-target_compile_definitions(bankmodel_benchmark PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(bankmodel_benchmark PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  PROGRAM="$<TARGET_FILE:bankmodel_program>")
+add_dependencies(bankmodel_benchmark bankmodel_program)
 bankmodel_configure(bankmodel_benchmark)

@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "analysis/pick.hpp"
 #include "bankmodel/bankmodel.hpp"
 #include "benchmarks.hpp"
 #include "io/plain_record.hpp"
@@ -59,7 +58,7 @@ void time_reading() {
   std::array best{1e9, 1e9, 1e9};
   for (int round = 0; round < 5; ++round) {
     for (std::size_t way = 0; way < ways.size(); ++way)
-      best[way] = std::min(best[way], seconds(1, ways[way]));
+      best[way] = std::min(best[way], seconds(way == 0 ? 1 : 3, ways[way]));
   }
   const auto [baseline, one, two] = best;
   if (reports[0] != reports[1]) throw std::logic_error("two threads give another report than one");
@@ -75,34 +74,32 @@ void time_reading() {
 void time_scaling() {
   const ScratchFolder scratch;
   const std::array paths{scratch / "small.jsonl", scratch / "large.jsonl"};
-  // Both are larger than the caches.
   write_sample(paths[0], 40'000);
   write_sample(paths[1], 400'000);
-  const auto time = [](std::string_view name, int runs, const std::function<void(std::size_t)>& work) {
-    const double small = seconds(runs, [&] { work(0); });
-    const double large = seconds(runs, [&] { work(1); });
-    fmt::print("  {:<24} {:>12.1f} {:>12.1f} {:>16.1f}\n", name, 1e3 * small, 1e3 * large, large / small);
+  const auto time = [](std::string_view name, const std::vector<std::string>& call,
+                       const std::array<std::string, 2>& inputs) {
+    std::array best{1e9, 1e9};
+    for (std::size_t run = 0; run < 6; ++run) {
+      std::vector<std::string> words = call;
+      words.insert(words.begin(), PROGRAM);
+      words.insert(words.end(), {inputs[run % 2], "--threads", "1"});
+      best[run % 2] = std::min(best[run % 2], seconds(1, [&] {
+                                 if (run_process(words, {.log = "/dev/null"}) > 1)
+                                   throw std::logic_error("a command failed");
+                               }));
+    }
+    fmt::print("  {:<24} {:>12.0f} {:>12.0f} {:>16.1f}\n", name, 1e3 * best[0], 1e3 * best[1],
+               best[1] / best[0]);
   };
-  const auto time_file = [&](std::string_view name, int runs, const std::function<void(const Trace&)>& work) {
-    time(name, runs, [&](std::size_t size) { work(trace_file(paths.at(size))); });
-  };
-  std::ofstream nowhere("/dev/null");
   fmt::print("{:<26} {:>12} {:>12} {:>16}\n", "ten times the input", "ms", "ms for ten", "x");
-  time_file("analyze", 3, [](const Trace& trace) { report_of(analyze(trace)); });
-  time_file("explain", 3, [](const Trace& trace) { report_of(explain(pick(trace, {}).instruction)); });
-  time_file("simulate", 3, [](const Trace& trace) { report_of(simulate(trace)); });
-  time_file("compare", 3, [](const Trace& trace) { report_of(compare(trace)); });
-  time_file("expand", 3, [&](const Trace& trace) { write_trace(nowhere, trace); });
-  time_file("--html", 3, [&](const Trace& trace) { write_html(nowhere, trace); });
-  time_file("fix", 2,
-            [](const Trace& trace) { report_of(fix(trace, {.arrays = {{"tile", "float4", {96, 32}}}})); });
-  time("kernel", 3, [](std::size_t size) {
-    const KernelOptions options{.name = "sgemm_tiled",
-                                .block = std::array{16, 16, 1},
-                                .grid = std::array{size == 0 ? 4 : 40, 1, 1},
-                                .arguments = {"2=640"}};
-    report_of(analyze(kernel_trace(SOURCE_DIR "/tests/listings/everyday.sass", options)));
-  });
+  for (const char* command : {"analyze", "explain", "simulate", "sweep", "compare", "expand"})
+    time(command, {command}, paths);
+  time("analyze --html", {"analyze", "--html", scratch / "page.html"}, paths);
+  time("fix", {"fix", "--array", "float4 tile[96][32]", "--base", "0"}, paths);
+  const std::string listing = SOURCE_DIR "/tests/listings/everyday.sass";
+  time("kernel, by its grid",
+       {"analyze", listing, "--kernel", "sgemm_tiled", "--block", "16,16", "--arg", "2=640", "--grid"},
+       {"4", "40"});
   fmt::print("\n");
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -81,6 +82,7 @@ struct SimulateOptions {
   std::size_t timeline_accesses = 0;             ///< How many accesses of each launch go into its timeline.
   /// Blocks that start together on the SM: the chosen one and those after it, repeated if there are too few.
   int resident_blocks = 1;
+  std::function<void(std::uint64_t accesses)> progress;  ///< Told now and then how far a launch has come.
 };
 
 /// Deterministic. Throws `Error`, also for a barrier that can never open.

@@ -132,7 +132,6 @@ int run_program(const std::string& name, const std::string& summary, int argc, c
   } catch (const std::exception& error) {
     return fail(error.what());
   }
-  clear_progress();
   return std::cout.flush() ? static_cast<int>(shared.status) : fail("cannot write to standard output");
 }
 

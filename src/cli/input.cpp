@@ -88,6 +88,13 @@ ReadOptions Input::read_options() const {
 }
 
 Trace Input::trace() const {
+  return [trace = open()](TraceSink& sink) {
+    trace(sink);
+    clear_progress();
+  };
+}
+
+Trace Input::open() const {
   if (is_kernel() && !compiled_) compiled_ = compile();
   if (compiled_) return compiled_;
   if (!is_file()) return trace_text(text(), "", read_options());

@@ -31,6 +31,7 @@ class Input {
 
  private:
   [[nodiscard]] bool is_file() const;
+  [[nodiscard]] Trace open() const;
   [[nodiscard]] Trace compile() const;
 
   Shorthand shorthand_;

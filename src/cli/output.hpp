@@ -7,7 +7,7 @@
 
 #include "bankmodel/report.hpp"
 #include "cli/command.hpp"
-#include "cli/progress.hpp"
+
 #include "support/process.hpp"
 
 namespace bankmodel {
@@ -23,7 +23,6 @@ struct Output {
 
   template <class Result>
   void print(const Result& result) const {
-    clear_progress();
     json ? write_json(std::cout, result)
          : write_text(std::cout, result, {.all_rows = all, .color = wants_color()});
   }

@@ -3,6 +3,7 @@
 
 #include "bankmodel/simulation.hpp"
 #include "cli/command.hpp"
+#include "cli/progress.hpp"
 #include "support/text.hpp"
 
 namespace bankmodel {
@@ -23,7 +24,8 @@ struct SimulateArguments {
   [[nodiscard]] SimulateOptions options() const {
     return {.block_index = block_index,
             .max_instructions = max_instructions.value_or(SimulateOptions{}.max_instructions),
-            .resident_blocks = resident_blocks.value_or(1)};
+            .resident_blocks = resident_blocks.value_or(1),
+            .progress = progress_line("accesses simulated", 0)};
   }
 };
 

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "io/statement_reader.hpp"
+#include "support/text.hpp"
 #include "trace/names.hpp"
 #include "trace/queries.hpp"
 
@@ -14,6 +15,8 @@ namespace bankmodel {
 namespace {
 
 static_assert(PlainParser::padding >= simdjson::SIMDJSON_PADDING);
+
+using PlainValue = simdjson::ondemand::value;
 
 enum class PlainKey : std::uint8_t {
   op,
@@ -50,7 +53,7 @@ std::size_t place_of(std::string_view word, Words names) {
 }
 
 template <class Number>
-bool take_number(simdjson::dom::element value, Number& target) {
+bool take_number(PlainValue& value, Number& target) {
   std::uint64_t number = 0;
   const bool fits = value.get(number) == simdjson::SUCCESS &&
                     number <= static_cast<std::uint64_t>(std::numeric_limits<Number>::max());
@@ -59,7 +62,7 @@ bool take_number(simdjson::dom::element value, Number& target) {
 }
 
 template <class Choice>
-bool take_choice(simdjson::dom::element value, Words names, Choice& target) {
+bool take_choice(PlainValue& value, Words names, Choice& target) {
   std::string_view word;
   if (value.get(word) != simdjson::SUCCESS) return false;
   const std::size_t place = place_of(word, names);
@@ -67,15 +70,17 @@ bool take_choice(simdjson::dom::element value, Words names, Choice& target) {
   return place < names.size();
 }
 
-bool take_lanes(simdjson::dom::element value, GlobalAccess& target) {
-  simdjson::dom::array list;
-  if (value.get(list) != simdjson::SUCCESS || list.size() > warp_size) return false;
+bool take_lanes(PlainValue& value, GlobalAccess& target) {
+  simdjson::ondemand::array list;
+  if (value.get(list) != simdjson::SUCCESS) return false;
   LaneMask mask = 0;
   int lane = 0;
-  for (const simdjson::dom::element entry : list) {
+  for (auto element : list) {
+    PlainValue entry;
+    if (lane == warp_size || element.get(entry) != simdjson::SUCCESS) return false;
     if (entry.get(target.addresses[lane]) == simdjson::SUCCESS) {
       mask |= LaneMask{1} << lane;
-    } else if (!entry.is_null()) {
+    } else if (trimmed(entry.raw_json_token()) != "null") {
       return false;
     }
     ++lane;
@@ -93,7 +98,8 @@ void keep_lanes(GlobalAccess& list, LaneMask lanes) {
 }  // namespace
 
 struct PlainParser::State {
-  simdjson::dom::parser parser;
+  simdjson::ondemand::parser parser;  // twice as fast, but checks only what it is asked for
+  simdjson::dom::parser validator;
   std::vector<unsigned> allowed;  // for each op, its keys
   std::size_t op = 0;
   GlobalAccess addresses;
@@ -106,7 +112,7 @@ struct PlainParser::State {
     }
   }
 
-  bool take(PlainKey key, simdjson::dom::element value, Instruction& instruction) {
+  bool take(PlainKey key, PlainValue& value, Instruction& instruction) {
     Access& access = instruction.access;
     std::string_view site;
     switch (key) {
@@ -149,15 +155,27 @@ struct PlainParser::State {
     instruction.pc.reset();
   }
 
-  bool read(simdjson::dom::object object, PlainRecord& record) {
+  bool read(PlainRecord& record) {
+    const std::string_view text = record.text;
+    simdjson::ondemand::document document;
+    simdjson::ondemand::object object;
+    if (parser.iterate(text, text.size() + padding).get(document) != simdjson::SUCCESS ||
+        document.get(object) != simdjson::SUCCESS)
+      return false;
     Instruction& instruction = record.instruction;
     clear(instruction);
     unsigned seen = 0;
-    for (const auto [name, value] : object) {
+    for (auto field : object) {
+      std::string_view name;
+      PlainValue value;
+      if (field.unescaped_key().get(name) != simdjson::SUCCESS ||
+          field.value().get(value) != simdjson::SUCCESS)
+        return false;
       const auto key = static_cast<PlainKey>(place_of(name, plain_keys));
       if ((seen & key_bit(key)) != 0 || !take(key, value, instruction)) return false;
       seen |= key_bit(key);
     }
+    if (document.current_location().error() != simdjson::OUT_OF_BOUNDS) return false;  // something follows it
     if ((seen & key_bit(PlainKey::op)) == 0 || (seen & ~allowed[op]) != 0 || op == op_words().size() - 1)
       return false;
     set_op(op, instruction);
@@ -196,9 +214,10 @@ bool PlainParser::is_available() { return true; }
 
 [[gnu::flatten]] void PlainParser::parse(PlainRecord& record) {
   using Kind = PlainRecord::Kind;
-  simdjson::dom::object object;
-  if (state_->parser.parse(record.text.data(), record.text.size(), false).get(object) == simdjson::SUCCESS) {
-    record.kind = state_->read(object, record) ? Kind::instruction : Kind::object;
+  if (state_->read(record)) {
+    record.kind = Kind::instruction;
+  } else if (state_->validator.parse(record.text.data(), record.text.size(), false).is_object()) {
+    record.kind = Kind::object;
   } else {
     record.kind =
         record.text.find_first_not_of(" \t\r") == std::string_view::npos ? Kind::blank : Kind::other;

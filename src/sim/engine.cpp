@@ -11,6 +11,8 @@
 namespace bankmodel {
 namespace {
 
+constexpr std::uint64_t progress_interval = 1U << 18U;
+
 struct Smsp {
   SmspQueue queue;
   WarpSet warps = 0;
@@ -19,9 +21,10 @@ struct Smsp {
 
 class Engine {
  public:
-  Engine(const Program& program, const Timing& timing, std::size_t timeline_accesses)
+  Engine(const Program& program, const Timing& timing, const SimulateOptions& options)
       : timing_(timing),
-        recorder_(timeline_accesses, program.sites),
+        progress_(options.progress),
+        recorder_(options.timeline_accesses, program.sites),
         pipe_(timing, recorder_),
         warps_(program, timing, pipe_),
         smsps_(timing.smsps, Smsp{SmspQueue(timing)}) {
@@ -83,6 +86,7 @@ class Engine {
       const Request request{.demand = &step.demand, .number = issued_++, .warp = warp};
       recorder_.issued(request, step, warp % timing_.smsps, now);
       smsp.queue.push(request, now);
+      if (issued_ % progress_interval == 0 && progress_) progress_(issued_);
     }
     return issued_ != before;
   }
@@ -139,6 +143,7 @@ class Engine {
   }
 
   Timing timing_;
+  std::function<void(std::uint64_t)> progress_;
   TimelineRecorder recorder_;
   BankPipe pipe_;
   Warps warps_;
@@ -151,8 +156,8 @@ class Engine {
 }  // namespace
 
 LaunchSimulation run_program(const Program& program, const Timing& timing, const std::string& file,
-                             std::size_t timeline_accesses) {
-  return Engine(program, timing, timeline_accesses).run(file);
+                             const SimulateOptions& options) {
+  return Engine(program, timing, options).run(file);
 }
 
 }  // namespace bankmodel

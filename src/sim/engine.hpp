@@ -13,6 +13,6 @@ namespace bankmodel {
 
 /// Fills in all but the names. `file` is for the `Error` about a barrier that can never open.
 LaunchSimulation run_program(const Program& program, const Timing& timing, const std::string& file,
-                             std::size_t timeline_accesses);
+                             const SimulateOptions& options);
 
 }  // namespace bankmodel

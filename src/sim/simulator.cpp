@@ -90,7 +90,7 @@ void Simulator::end_launch() {
     return resident_program();
   });
   LaunchSimulation& simulated = result_.launches.emplace_back(located(launch_->file, launch_->line, [&] {
-    return run_program(program, launch_->arch.timing, launch_->file, options_.timeline_accesses);
+    return run_program(program, launch_->arch.timing, launch_->file, options_);
   }));
   simulated.name = launch_->name;
   simulated.arch = launch_->arch.name;

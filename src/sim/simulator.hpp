@@ -14,7 +14,7 @@ inline constexpr std::uint64_t max_incidental_instructions = 20'000'000;
 
 class Simulator : public TraceSink {
  public:
-  explicit Simulator(const SimulateOptions& options) : options_(options) {}
+  explicit Simulator(SimulateOptions options) : options_(std::move(options)) {}
 
   void begin_launch(const Launch& launch) override;
   void instruction(const Instruction& instruction) override;

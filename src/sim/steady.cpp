@@ -17,7 +17,7 @@ SteadyState steady_state(const Demand& demand, bool dependent, int warps, const 
     Program program;
     for (int warp = 0; warp < warps; ++warp)
       program.warps[warp] = {{.dependent = dependent, .demand = demand, .repeat = repeat}};
-    return run_program(program, timing, "", 0);
+    return run_program(program, timing, "", {});
   };
   const LaunchSimulation longer = run(2 * rounds);
   return {static_cast<double>(longer.cycles - run(rounds).cycles) / rounds, longer.limits.front().name};

@@ -22,8 +22,9 @@ std::string random_record(Random& random, bool odd) {
     for (std::string& value : values)
       value = gaps && random.one_in(9) ? "null" : std::to_string(16 * random.below(3000));
     if (odd && random.one_in(3))
-      values[random.below(5)] = random.pick(
-          {"-16", "1.6e1", "\"0x10\"", "4294967312", "300000", "2", "[]", "016", "99999999999999999999"});
+      values[random.below(5)] =
+          random.pick({"-16", "1.6e1", "\"0x10\"", "4294967312", "300000", "2", "[]", "016", "nul", "nullx",
+                       "16x", "16 16", "", "-0", "99999999999999999999"});
     return "[" + joined(values, random.pick({",", ", "})) + "]";
   };
   std::vector<std::string> members{fmt::format(R"("op":"{}")", op)};
@@ -63,7 +64,8 @@ std::string random_file(Random& random, int records, int odd_in) {
     if (random.one_in(60))
       text += random.pick({R"({"name":"next"})", R"({"block":[96]})", "", "  "}) + std::string(end);
     if (random.one_in(odd_in))
-      text += random.pick({"# a comment\n", "\r", "\xef\xbb\xbf", "{\"block\":[70]}\n", R"({"op":"wait"},)"});
+      text += random.pick({"# a comment\n", "\r", "\xef\xbb\xbf", "{\"block\":[70]}\n", R"({"op":"wait"},)",
+                           R"({"op":"wait"})", "{\"op\":\"wait\"}}\n"});
     text += random_record(random, random.one_in(odd_in)) + end;
   }
   return text.substr(0, text.size() - random.pick({0, 0, 0, 1, 3}));
