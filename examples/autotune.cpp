@@ -23,7 +23,8 @@ struct Layout {
 std::vector<Access> accesses_of(const Layout& layout) {
   std::vector<Access> accesses;
   for (int step = 0; step < 16; ++step) {
-    accesses.push_back(make_access(Op::store, 16, [&](int lane) { return layout.address((4 * step) + (lane / 8), lane % 8); }));
+    accesses.push_back(make_access(
+        Op::store, 16, [&](int lane) { return layout.address((4 * step) + (lane / 8), lane % 8); }));
     accesses.push_back(make_access(Op::ldmatrix, 4, [&](int lane) {
       return layout.address((step / 4 * 16) + (lane % 16), (step % 4 * 2) + (lane / 16));
     }));
@@ -54,6 +55,6 @@ int main() {
       least = wavefronts;
     }
   }
-  std::cout << "best of " << layouts << " layouts: " << least << " wavefronts, down from " << plain << ", with padding "
-            << best.padding << " and masks " << std::oct << best.masks << '\n';
+  std::cout << "best of " << layouts << " layouts: " << least << " wavefronts, down from " << plain
+            << ", with padding " << best.padding << " and masks " << std::oct << best.masks << '\n';
 }

@@ -25,7 +25,7 @@ bool Session::chooses(const std::string& kernel) {
   };
   if (!filters_.empty() && std::ranges::none_of(filters_, matches)) return false;
   if (number >= first_launch_ && number < end_launch_) return true;
-  note("Some kernels ran more often than they were recorded; `record --launches` chooses.");
+  append("repeated", kernel);
   return false;
 }
 
@@ -58,8 +58,8 @@ void Session::save(LaunchHead head, const std::string& kernel, std::span<const E
         {std::as_bytes(std::span(&head, 1)), std::as_bytes(std::span(kernel)), std::as_bytes(events)});
 }
 
-void Session::note(const std::string& text) {
-  if (notes_.insert(text).second) std::ofstream(folder_ / "notes", std::ios::app) << text + "\n";
+void Session::append(const std::string& file, const std::string& text) {
+  if (appended_.insert(text).second) std::ofstream(folder_ / file, std::ios::app) << text + "\n";
 }
 
 }  // namespace bankmodel::recording

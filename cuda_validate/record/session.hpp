@@ -29,9 +29,12 @@ class Session {
             std::string_view cubin);
 
   /// For the trace's reports. The program's own output is left alone.
-  void note(const std::string& text);
+  void note(const std::string& text) { append("notes", text); }
 
  private:
+  /// Each text once.
+  void append(const std::string& file, const std::string& text);
+
   std::filesystem::path folder_;
   std::uint64_t first_launch_ = 0;
   std::uint64_t end_launch_ = 0;
@@ -40,7 +43,7 @@ class Session {
   std::uint64_t buffer_bytes_ = 0;
   std::vector<std::string> filters_;
   std::map<std::string, std::uint64_t> launches_;
-  std::set<std::string> notes_;
+  std::set<std::string> appended_;
 };
 
 }  // namespace bankmodel::recording

@@ -129,8 +129,11 @@ class Analyzer : public TraceSink {
     if (instruction.action == Action::shared) {
       name(site.access, kinds_[number][0]);
       Cost cost;
-      is_copy(instruction) ? void(cost = count(instruction, arch_.rules))
-                           : count_batch({&instruction.access, 1}, {&cost, 1}, arch_.rules);
+      if (is_copy(instruction)) {
+        cost = count(instruction, arch_.rules);
+      } else {
+        count_batch({&instruction.access, 1}, {&cost, 1}, arch_.rules);  // for its vector path
+      }
       const Totals totals = totals_of(instruction, cost, arch_);
       add(site.totals, totals, executions);
       if (one != nullptr) one->shared = totals;

@@ -9,16 +9,16 @@ namespace {
 constexpr unsigned window_bits = 24;
 constexpr std::uint64_t window_bytes = std::uint64_t{1} << window_bits;
 
-Space space_of(const std::string& opcode) {
-  if (is_among(opcode, "LDS STS LDSM STSM ATOMS")) return Space::shared;
+Space space_of(const Line& line) {
+  const std::string& opcode = line.opcode;
+  if (is_shared_only(line)) return Space::shared;
   if (is_among(opcode, "LDG STG ATOMG REDG RED")) return Space::global;
   return opcode.ends_with('L') ? Space::local : Space::generic;
 }
 
 }  // namespace
 
-Addresses::Addresses(Step& step, std::size_t operand)
-    : Addresses(step, operand, space_of(step.line().opcode)) {}
+Addresses::Addresses(Step& step, std::size_t operand) : Addresses(step, operand, space_of(step.line())) {}
 
 Addresses::Addresses(Step& step, std::size_t operand, Space space) : step_(&step), space_(space) {
   Block& block = step.block();

@@ -75,9 +75,7 @@ Handler handler_for(std::span<const Line> code) {
   if (line.opcode == "MUFU" && is_refined(code)) return refined_estimate;
   if (is_among(line.opcode, "TEX TLD TLD4 TXD TXQ TMML SULD")) return texture_fetch;
   const Opcode* const opcode = find_opcode(line.opcode);
-  if (opcode == nullptr)
-    return std::ranges::count(line.operands, Operand::Kind::address, &Operand::kind) > 0 ? strange_access
-                                                                                         : opaque;
+  if (opcode == nullptr) return line.has_address() ? strange_access : opaque;
   const auto understood = [&](const std::string& modifier) { return is_among(modifier, opcode->modifiers); };
   return opcode->modifiers == "*" || std::ranges::all_of(line.modifiers, understood) ? opcode->handler
                                                                                      : opaque;

@@ -25,9 +25,7 @@ void maybe_run(const Step& branch, const std::vector<std::size_t>& lines, LaneMa
     if (line.opcode == "BAR") block.distrust_shared(cause);
     if (line.opcode == "BSYNC") leave_convergence(step);
     if (line.opcode == "CALL" && !program.prepared[number].target) forget_returned(step, cause);
-    if (line.opcode.ends_with("GMMA") ||
-        std::ranges::count(line.operands, Operand::Kind::address, &Operand::kind) > 0)
-      program.prepared[number].handler(step);
+    if (line.opcode.ends_with("GMMA") || line.has_address()) program.prepared[number].handler(step);
   }
 }
 

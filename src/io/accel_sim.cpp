@@ -151,7 +151,7 @@ class TracedKernel {
 
   void take_access(const TracedLine& traced, const sass::Line& code, Instruction instruction) {
     const std::optional<Access> access = sass::shared_access(code);
-    const bool only_shared = sass::is_among(code.opcode, "LDS STS LDSM STSM ATOMS");
+    const bool only_shared = sass::is_shared_only(code);
     GlobalAccess global{sass::width_of(code), 0, traced.addresses};
     instruction.access = access.value_or(Access{});
     instruction.access.mask = 0;

@@ -2,7 +2,8 @@
 // are built together, so nothing here is a stable format.
 //
 // The library leaves in its folder a NAME.launch file for each launch that has finished, the cubins that
-// those name, and a file "notes". A .launch file is a `LaunchHead`, the kernel's name, and the events.
+// those name, a file "notes", and a file "repeated" of the kernels that have launches which were not chosen.
+// A .launch file is a `LaunchHead`, the kernel's name, and the events.
 #pragma once
 
 #include <cstdint>

@@ -60,15 +60,16 @@ struct Code {
 class Player {
  public:
   Player(const std::string& folder, std::uint64_t enough_events, TraceSink& sink)
-      : folder_(folder), enough_events_(enough_events), sink_(&sink) {}
+      : folder_(folder), enough_events_(enough_events), sink_(&sink) {
+    for (const std::string& kernel : lines_in("repeated")) repeated_.insert(kernel);
+  }
 
   void play(Dump dump) {
     const LaunchHead& head = dump.head;
     const Code& code = code_of(dump);
     const auto is_unpriced = [](const sass::Line& line) { return sass::not_modelled(line).has_value(); };
     const auto uses_shared = [&](const sass::Line& line) {
-      return is_unpriced(line) || (sass::shared_access(line) && line.opcode.size() > 2 &&
-                                   line.opcode != "RED" && line.opcode != "ATOM");
+      return is_unpriced(line) || sass::is_shared_only(line);
     };
     const auto is_access = [](const Event& event) { return event.kind != EventKind::barrier; };
     if (std::ranges::none_of(dump.events, is_access) && std::ranges::none_of(code.lines, uses_shared) &&
@@ -88,6 +89,8 @@ class Player {
       note(fmt::format("{}: the figures are for {} of its {}, from block {}; `record --blocks` chooses.",
                        name, with_commas(end_block - first_block), counted(head.grid_blocks, "block"),
                        first_block));
+    if (repeated_.contains(dump.kernel))
+      note(name + ": not all of its launches were recorded; `record --launches` chooses.");
     if (!code.problem.empty()) note("Source lines and opcodes are missing: " + code.problem + ".");
     if (head.control.lost > 0) {
       note(fmt::format("{}: the buffer was full, and {} lost; record fewer --blocks, or raise --buffer.",
@@ -125,8 +128,13 @@ class Player {
     launch_ = std::move(launch);
     check_launch(launch_);
     sink_->begin_launch(launch_);
-    if (summary_.launches > 0 || !fs::exists(folder_ / "notes")) return;
-    for (const std::string& line : split(trimmed(read_whole(folder_ / "notes")), '\n')) note(line);
+    if (summary_.launches > 0) return;
+    for (const std::string& line : lines_in("notes")) note(line);
+  }
+
+  [[nodiscard]] std::vector<std::string> lines_in(const std::string& name) const {
+    return fs::exists(folder_ / name) ? split(trimmed(read_whole(folder_ / name)), '\n')
+                                      : std::vector<std::string>{};
   }
 
   void note(const std::string& text) {
@@ -201,6 +209,7 @@ class Player {
   fs::path folder_;
   std::uint64_t enough_events_;
   TraceSink* sink_;
+  std::set<std::string> repeated_;
   Launch launch_;
   Summary summary_;
   std::map<std::pair<fs::path, std::string>, Code> code_;

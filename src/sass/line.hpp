@@ -53,6 +53,9 @@ struct Line {
   [[nodiscard]] bool is(std::size_t operand, Operand::Kind kind) const {
     return operand < operands.size() && operands[operand].kind == kind;
   }
+  [[nodiscard]] bool has_address() const {
+    return std::ranges::count(operands, Operand::Kind::address, &Operand::kind) > 0;
+  }
   [[nodiscard]] bool never_runs() const { return guard.index == true_predicate && guard.inverted; }
   /// With its modifiers.
   [[nodiscard]] std::string name() const;

@@ -17,8 +17,8 @@ namespace bankmodel {
 void Simulator::begin_launch(const Launch& launch) {
   launch_ = &launch;
   if (options_.resident_blocks < 1 || options_.resident_blocks > launch.arch.max_warps)
-    throw Error(fmt::format("an SM of {} holds from 1 to {} blocks at most", launch.arch.name,
-                            launch.arch.max_warps));
+    throw Error(fmt::format("resident blocks must number from 1 to {} on {}", launch.arch.max_warps,
+                            launch.arch.name));
   builders_.assign(options_.resident_blocks, ProgramBuilder(launch, options_.timeline_accesses > 0));
   blocks_.clear();
   saw_other_blocks_ = false;

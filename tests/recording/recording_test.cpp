@@ -56,7 +56,7 @@ TEST_CASE("the recorder chooses launches by kernel and number") {
       chosen += session.chooses(kernel) ? 'y' : '-';
   }
   CHECK(chosen == "---yy-yy-------");
-  CHECK_CONTAINS(read_whole(folder / "notes"), "--launches");
+  CHECK(read_whole(folder / "repeated") == "_ZN2ns4scanIiLi4EEEvPT_i\nplain\n");
 }
 
 TEST_CASE("a recording keeps launches in order, sums blocks, and leaves out an unfinished file") {
@@ -90,6 +90,8 @@ TEST_CASE("sampling and a full buffer are reported") {
   const Analysis small = analyze(recorded.trace(1));
   CHECK(small.totals.instructions == 2);
   CHECK_CONTAINS(small.notes[0], "1 of its 100 blocks");
+  for (int launch = 0; launch < 5; ++launch) CHECK(recorded.session.chooses("k") == (launch < 4));
+  CHECK_CONTAINS(analyze(recorded.trace()).notes[1], "k: not all of its launches were recorded");
 }
 
 TEST_CASE("an event takes from its opcode what the patches cannot see") {
