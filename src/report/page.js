@@ -73,7 +73,7 @@ function sites(index) {
   const list = table(['site', 'access', 'instructions', 'wavefronts', 'phases', 'conflicts', 'excessive', ...hasSource ? ['source'] : []], shared.map((site, i) => [
     html('button', {class: 'site', click: () => choose(i)}, site.site), site.access, number(site.totals.instructions),
     (site.totals.approximate ? '~' : '') + number(site.totals.wavefronts), number(site.totals.phases),
-    number(site.totals.conflicts), number(site.totals.excessive), ...hasSource ? [html('code', {}, site.source ?? '')] : []]));
+    number(site.totals.conflicts), number(site.totals.excessive), ...hasSource ? [html('code', {class: 'prose'}, site.source ?? '')] : []]));
   function choose(chosen) {
     list.querySelectorAll('tbody tr').forEach((row, i) => row.classList.toggle('chosen', i === chosen));
     const found = data.pictures.find(each => each.launch === index && each.before.site === shared[chosen].site);
@@ -86,7 +86,7 @@ function sites(index) {
   return [
     shared.length ? [html('h2', {}, 'Sites, worst first'), list, detail] : note('This launch has no shared-memory access that is counted.'),
     leftOut.length ? [html('h2', {}, 'Left out of the figures'), table(['site', 'unknown', 'not modelled', 'why'],
-      leftOut.map(({site, totals, reasons}) => [site, number(totals.unknown), number(totals.not_modelled), reasons.join('; ')]))] : null,
+      leftOut.map(({site, totals, reasons}) => [site, number(totals.unknown), number(totals.not_modelled), html('span', {class: 'prose'}, reasons.join('; '))]))] : null,
     global.length ? [html('h2', {}, 'Global memory'), table(['site', 'instructions', 'sectors', 'lines', 'efficiency'],
       global.map(({site, global}) => [site, number(global.instructions), number(global.sectors), number(global.lines),
         global.efficiency === null ? 'n/a' : percent(global.efficiency)]))] : null];
@@ -169,7 +169,9 @@ function page() {
   fill(document.getElementById('report'), {}, [
     html('h1', {}, launches.length === 1 ? label(launches[0]) : 'bankmodel report'),
     html('p', {}, `${counted(totals.instructions, 'shared-memory instruction')}: ${totals.approximate ? '~' : ''}` +
-      `${counted(totals.wavefronts, 'wavefront')}, ${counted(totals.conflicts, 'bank conflict')}.`),
+      `${counted(totals.wavefronts, 'wavefront')}, ${counted(totals.conflicts, 'bank conflict')}` +
+      (totals.unknown ? `; ${number(totals.unknown)} more unknown` : '') +
+      (totals.not_modelled ? `; ${number(totals.not_modelled)} more not modelled.` : '.')),
     launches.length > 1 ? html('label', {}, 'Launch ', html('select', {change: event => show(event.target.selectedIndex)},
       launches.map(launch => html('option', {}, `${label(launch)}: ${counted(launch.totals.conflicts, 'conflict')}`)))) : null,
     body, fix(), measured(), notes.size ? html('h2', {}, 'Notes') : null, [...notes].map(note)]);

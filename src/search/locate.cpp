@@ -58,8 +58,11 @@ std::uint32_t locate_array(const Trace& trace, const Array& array) {
   const std::int64_t bytes = placed.extent().end - placed.extent().begin;
   const std::int64_t slack = array.shape.size() > 1 ? array.shape.back() * placed.element_bytes() / 2 : 0;
   std::set<std::int64_t> bases;
-  naming[""] = all;
-  for (const auto& [site, span] : naming) {
+  // Lines that also index another array reach further than this one can.
+  Span together;
+  for (const auto& [site, span] : naming) together.cover(span.end - span.begin <= bytes ? span : Span{});
+  const std::array spans{together, all};
+  for (const Span& span : spans) {
     if (span.end > span.begin && span.end - span.begin <= bytes && span.end - span.begin >= bytes - slack)
       bases.insert(span.begin);
   }

@@ -29,9 +29,9 @@ TEST_CASE("past each limit comes a quick refusal") {
   const std::string endless = R"(yes "$text" | tr -d '\n')";
   for (const auto& [script, message] : std::vector<std::pair<std::string, std::string>>{
            {R"(text='{"meta":'; )" + endless + " | \"$0\" analyze -", "nested more than 100 deep"},
-           {"text=x; { printf '{\"name\":\"'; " + endless + "; } | \"$0\" analyze - --max-line-bytes 1000000",
+           {R"(text=x; { printf '{"name":"'; )" + endless + "; } | \"$0\" analyze - --max-line-bytes 1000000",
             "longer than 1,000,000 bytes"},
-           {"text=1,; { printf '{\"meta\":['; " + endless + "; } | \"$0\" analyze -",
+           {R"(text=1,; { printf '{"meta":['; )" + endless + "; } | \"$0\" analyze -",
             "a list has more than 2,097,152 values"},
            {"text=0; { echo '-kernel name = k'; " + endless +
                 "; } | \"$0\" analyze - --max-line-bytes 1000000",

@@ -134,6 +134,23 @@ TEST_CASE("sites are the user's own lines, also inside CUB") {
   CHECK_CONTAINS(sites_of("cub_scan")[0].source, "ExclusiveSum");
 }
 
+TEST_CASE("fix finds an array from the lines that index it") {
+  const auto best = [](const std::vector<std::string>& array) {
+    std::vector<std::string> call{"fix",      path_of("tests/listings/everyday.sass"),
+                                  "--kernel", "sgemm_blocked",
+                                  "--block",  "256",
+                                  "--arg",    "2=8",
+                                  "--json",   "--array"};
+    call.insert(call.end(), array.begin(), array.end());
+    const Run result = run(call);
+    return result.status == 0 ? json_at(result.out, "candidates/0") : result.err;
+  };
+  CHECK(best({"float a[8][128]"}) == best({"float a[8][128]", "--base", "1024"}));
+  CHECK_CONTAINS(best({"float a[8][128]"}), "wavefronts");
+  // The store to b is on a line that does not name it.
+  CHECK_CONTAINS(best({"float b[8][128]"}), "everyday.cu:42 touches 5120 to 9215");
+}
+
 TEST_CASE("wgmma is listed as not modelled, and leaves the rest known") {
   const Analysis analysis =
       analyze(kernel_trace(path_of("tests/listings/tri_wgmma.sass"), {.arguments = {"2=256"}}));
