@@ -23,6 +23,13 @@ Swizzle element_swizzle(const PlacedArray& placed) {
   return swizzle;
 }
 
+/// A swizzle of addresses may split elements, and any may shift left or reach beyond an int. Only CuTe can
+/// state the last two, and nothing the first.
+bool is_ordinary(const Swizzle& swizzle) {
+  return swizzle.bits == 0 ||
+         (swizzle.base >= 0 && swizzle.shift >= 0 && swizzle.bits + swizzle.base + swizzle.shift < 31);
+}
+
 std::string index_name(std::size_t dimension, std::size_t rank) {
   if (rank > 2) return fmt::format("i{}", dimension);
   return rank == 1 ? "i" : dimension == 0 ? "row" : "col";
@@ -78,6 +85,7 @@ std::string tuple_of(const Layout& layout, std::int64_t Layout::Mode::* part, co
 
 std::string c_expression(const PlacedArray& placed) {
   const Swizzle swizzle = element_swizzle(placed);
+  if (!is_ordinary(swizzle)) return "";
   std::string offset = strided_offset(placed.layout());
   const std::string whole = offset.find(' ') == std::string::npos ? offset : "(" + offset + ")";
   for (const Layout::Gap& gap : placed.layout().gaps)
@@ -103,6 +111,7 @@ std::string cute_type(const PlacedArray& placed) {
                                   tuple("Stride", &Layout::Mode::stride));
   const Swizzle swizzle = element_swizzle(placed);
   if (swizzle.bits == 0) return plain;
+  if (swizzle.base < 0) return "";
   return fmt::format("decltype(composition(Swizzle<{},{},{}>{{}}, {}{{}}))", swizzle.bits, swizzle.base,
                      swizzle.shift, plain);
 }
@@ -122,7 +131,9 @@ std::string cute_text(const Layout& layout) {
 std::string tma_mode(const PlacedArray& placed) {
   const Swizzle swizzle = element_swizzle(placed);
   const int bytes = placed.element_bytes();
-  if (swizzle.bits < 1 || swizzle.bits > 3 || swizzle.shift != 3 || (bytes << swizzle.base) != 16) return "";
+  if (!is_ordinary(swizzle) || swizzle.bits < 1 || swizzle.bits > 3 || swizzle.shift != 3 ||
+      (bytes << swizzle.base) != 16)
+    return "";
   const Shape& shape = placed.array().shape;
   const int span = 16 << swizzle.bits;
   if (shape.size() < 2 || shape.back() * bytes % span != 0 || placed.array().base % (8 * span) != 0)
@@ -136,7 +147,7 @@ std::string triton_attribute(const PlacedArray& placed) {
   const Shape& shape = placed.array().shape;
   const Layout& layout = placed.layout();
   const Swizzle swizzle = element_swizzle(placed);
-  if (shape.size() > 2 || !std::ranges::all_of(shape, is_power_of_two)) return "";
+  if (!is_ordinary(swizzle) || shape.size() > 2 || !std::ranges::all_of(shape, is_power_of_two)) return "";
   if (swizzle.bits > 0) {
     const std::int64_t rows = rows_per_phase(placed);
     return rows == 0 ? ""

@@ -3,6 +3,7 @@
 
 #include "helpers.hpp"
 #include "layout/layout.hpp"
+#include "layout/print.hpp"
 #include "layout/types.hpp"
 
 namespace bankmodel::test {
@@ -99,6 +100,13 @@ TEST_CASE("types have their sizes") {
       {"float3", 12}, {"Float4", 16}};
   for (const auto& [type, bytes] : sizes) CHECK(type_bytes(type) == bytes);
   CHECK_CONTAINS(error_of([] { type_bytes("flaot"); }), R"(did you mean "float"?)");
+}
+
+TEST_CASE("a swizzle that splits elements or shifts left has no form to paste") {
+  for (const char* layout : {"Sw<3,0,3> o smem_ptr[16b](unset) o (_8,_64):(_64,_1)", "Swizzle<2,0,-3>"}) {
+    const PlacedArray placed({"a", "half", {8, 64}, 0, layout});
+    CHECK((c_expression(placed) + tma_mode(placed) + triton_attribute(placed)).empty());
+  }
 }
 
 }  // namespace bankmodel::test
