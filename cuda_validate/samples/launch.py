@@ -6,14 +6,12 @@ from pathlib import Path
 
 import cupy
 
-WORDS = 1 << 20
 
-
-def words(contents: str) -> cupy.ndarray:
+def words(contents: str, count: int = 1 << 20) -> cupy.ndarray:
     """What `--arg 1=zeros` or `--arg 1=random:SEED` puts in a buffer."""
     if contents == "zeros":
-        return cupy.zeros(WORDS, cupy.uint32)
-    state = cupy.arange(1, WORDS + 1, dtype=cupy.uint64) * cupy.uint64(0x9E3779B97F4A7C15)
+        return cupy.zeros(count, cupy.uint32)
+    state = cupy.arange(1, count + 1, dtype=cupy.uint64) * cupy.uint64(0x9E3779B97F4A7C15)
     state += int(contents.split(":")[1])
     state = (state ^ (state >> 30)) * cupy.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> 27)) * cupy.uint64(0x94D049BB133111EB)

@@ -5,11 +5,9 @@
 It needs a Hopper GPU, nvcc, ncu and CuPy. Cubins that are already in FOLDER are used as they are.
 """
 
-import csv
 import ctypes
 import json
 import statistics
-import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,10 +15,17 @@ from typing import Any
 import cupy
 import numpy
 
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from profiling import export, gpu_and_driver, output_of, profile  # noqa: E402
+
 ROOT = Path(__file__).resolve().parents[2]
 BUFFER_BYTES = 256 << 20
 RUNS = 3
-METRICS = ["sm__cycles_active.max", "gpu__time_duration.sum", "smsp__inst_executed.sum"]
+FIGURES = {
+    "cycles": ["sm__cycles_active.max"],
+    "nanoseconds": ["gpu__time_duration.sum"],
+    "instructions": ["smsp__inst_executed.sum"],
+}
 
 Launch = dict[str, Any]
 
@@ -60,34 +65,26 @@ def launch_all(launches: list[Launch], folder: Path, times: int) -> None:
     cupy.cuda.Device().synchronize()
 
 
-def output_of(*call: str | Path) -> str:
-    return subprocess.run(call, check=True, stdout=subprocess.PIPE, text=True).stdout
+def launcher(table: Path, folder: Path, times: int) -> list[str | Path]:
+    return [sys.executable, __file__, "--launch", str(times), folder, table]
 
 
-def profiled(*arguments: str | Path) -> list[dict[str, str]]:
-    lines = output_of("ncu", *arguments).splitlines()
-    return list(csv.DictReader(line for line in lines if line.startswith('"')))
-
-
-def profile(table: Path, folder: Path, caches: str, times: int) -> list[list[list[int]]]:
-    """For each launch, the METRICS of each of its runs."""
-    options = ["--csv", "--page", "raw", "--print-units", "base", "--clock-control", "none"]
-    options += ["--cache-control", caches, "--metrics", ",".join(METRICS)]
-    rows = profiled(*options, sys.executable, __file__, "--launch", str(times), folder, table)
-    runs = [[round(float(row[name].replace(",", ""))) for name in METRICS] for row in rows if row["ID"]]
+def runs_of(table: Path, folder: Path, caches: str, times: int) -> list[list[dict[str, int]]]:
+    """For each launch, the FIGURES of each of its runs."""
+    runs = profile(launcher(table, folder, times), FIGURES, "--cache-control", caches)
     return [runs[first : first + times] for first in range(0, len(runs), times)]
 
 
-def estimated_saving(launch: Launch, folder: Path) -> float:
-    """What Nsight Compute's rule promises for curing the launch's conflicts."""
-    table = folder / "one_launch.json"
-    table.write_text(json.dumps([launch]))
-    options = ["--csv", "--clock-control", "none", "--section", "SourceCounters", "--section", "SpeedOfLight"]
-    rows = profiled(
-        *options, "--section", "LaunchStats", sys.executable, __file__, "--launch", "1", folder, table
-    )
-    rule = [row for row in rows if row.get("Rule Name") == "UncoalescedSharedAccess"]
-    return round(float(rule[0]["Estimated Speedup"]) / 100, 3) if rule else 0
+def add_estimated_savings(launches: list[Launch], folder: Path) -> None:
+    """What Nsight Compute's rule promises for curing each launch's conflicts."""
+    table = folder / "conflicting.json"
+    table.write_text(json.dumps(launches))
+    sections = (f"--section={name}" for name in ("SourceCounters", "SpeedOfLight", "LaunchStats"))
+    rows = export(launcher(table, folder, 1), *sections)
+    rule = {int(row["ID"]): row for row in rows if row.get("Rule Name") == "UncoalescedSharedAccess"}
+    for number, launch in enumerate(launches):
+        percent = float(rule[number]["Estimated Speedup"]) if number in rule else 0
+        launch["measured"]["ncu_estimated_saving"] = round(percent / 100, 3)
 
 
 def measure(table: Path, folder: Path) -> None:
@@ -95,20 +92,22 @@ def measure(table: Path, folder: Path) -> None:
     for launch in launches:
         if not (cubin := cubin_of(launch, folder)).exists():
             output_of("nvcc", "-std=c++17", "-arch=sm_90a", "-cubin", ROOT / launch["file"], "-o", cubin)
-    gpu = output_of("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader").strip()
-    cold_runs, warm_runs = profile(table, folder, "all", RUNS), profile(table, folder, "none", 2)
+    gpu = gpu_and_driver()
+    cold_runs, warm_runs = runs_of(table, folder, "all", RUNS), runs_of(table, folder, "none", 2)
     for launch, cold, warm in zip(launches, cold_runs, warm_runs, strict=True):
-        cycles, nanoseconds, instructions = zip(*cold, strict=True)
+        cycles, nanoseconds, instructions = ([run[name] for run in cold] for name in FIGURES)
         launch["measured"] = {
             "cycles": statistics.median(cycles),
             "spread": round((max(cycles) - min(cycles)) / statistics.median(cycles), 3),
-            "warm_cycles": warm[1][0],
+            "warm_cycles": warm[1]["cycles"],
             "nanoseconds": statistics.median(nanoseconds),
             "instructions_executed": instructions[0],
             "gpu": gpu,
         }
-        if launch["kernel"].endswith("_before") and launch["grid"] != [1]:
-            launch["measured"]["ncu_estimated_saving"] = estimated_saving(launch, folder)
+    if conflicting := [
+        each for each in launches if each["kernel"].endswith("_before") and each["grid"] != [1]
+    ]:
+        add_estimated_savings(conflicting, folder)
     (folder / table.name).write_text("[\n " + ",\n ".join(map(json.dumps, launches)) + "\n]\n")
 
 
