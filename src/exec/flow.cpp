@@ -1,6 +1,7 @@
 #include "exec/flow.hpp"
 
 #include <iterator>
+#include <string>
 #include <utility>
 
 namespace bankmodel::sass {
@@ -26,7 +27,40 @@ std::vector<std::size_t> postorder(const std::vector<std::vector<std::size_t>>& 
   return order;
 }
 
+/// Such as `__cuda_sm20_rcp_rn_f32_slowpath`, for operands that are zero, infinite or very far from 1.
+bool calls_rare_routine(const Line& line) {
+  if (line.opcode != "CALL" || line.operands.empty()) return false;
+  const auto has = [&](const char* part) {
+    return line.operands.back().text.find(part) != std::string::npos;
+  };
+  return has("$__cuda_sm") && (has("path") || has("_full"));
+}
+
 }  // namespace
+
+std::optional<std::vector<std::size_t>> Flow::usual_way(std::size_t branch, std::size_t join) const {
+  const std::vector<std::size_t> ways = program_->successors(branch);
+  if (ways.size() != 2) return std::nullopt;
+  std::optional<std::vector<std::size_t>> usual;
+  bool has_rare = false;
+  for (std::size_t line : ways) {
+    std::vector<std::size_t> lines;
+    bool is_rare = false;
+    while (line != join) {
+      if (line >= end()) return std::nullopt;
+      const Operation& operation = program_->operations[line];
+      const std::vector<std::size_t> next = program_->successors(line);
+      const bool is_call = calls_rare_routine(program_->listing.lines[line]);
+      const bool is_plain = operation.formula || operation.transfer == Transfer::branch;
+      if (next.size() != 1 || next[0] <= line || !(is_plain || is_call)) return std::nullopt;
+      is_rare = is_rare || is_call;
+      lines.push_back(std::exchange(line, next[0]));
+    }
+    if (!is_rare) usual = std::move(lines);
+    has_rare = has_rare || is_rare;
+  }
+  return has_rare ? usual : std::nullopt;
+}
 
 std::vector<std::size_t> Flow::walk(std::vector<std::size_t> pending, std::size_t stop,
                                     bool into_calls) const {
@@ -86,6 +120,7 @@ const Region& Flow::decided_by(std::size_t branch) {
   region.lines = walk(starts, join);
   if (join != end()) {
     region.join = join;
+    region.usual = usual_way(branch, join);
     return region;
   }
   // Inside a function, the paths may go on in any caller.

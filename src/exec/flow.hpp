@@ -13,6 +13,9 @@ namespace bankmodel::sass {
 struct Region {
   std::vector<std::size_t> lines;   ///< With those of the functions that they call.
   std::optional<std::size_t> join;  ///< Absent if the paths meet only at the kernel's end.
+  /// If the branch only guards the compiler's routine for extreme operands of a division or a root: the lines
+  /// that run for all others, in order.
+  std::optional<std::vector<std::size_t>> usual;
 };
 
 /// Paths that end in a trap, as a failed assert does, are taken not to run.
@@ -36,6 +39,7 @@ class Flow {
   [[nodiscard]] std::vector<std::size_t> walk(std::vector<std::size_t> pending, std::size_t stop,
                                               bool into_calls = true) const;
   void find_joins();
+  [[nodiscard]] std::optional<std::vector<std::size_t>> usual_way(std::size_t branch, std::size_t join) const;
 
   const Program* program_;
   std::vector<std::size_t> joins_;  // each line's immediate post-dominator

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "bankmodel/core/access.hpp"
@@ -29,6 +30,9 @@ class Observer {
 
   /// `warp` is counted through the cluster.
   virtual void on_lines(int warp, std::size_t first, std::size_t last) = 0;
+  /// The last line is a branch on the unknown operands of a division or a root. For ordinary numbers, these
+  /// lines run.
+  virtual void on_usual_way(int warp, std::span<const std::size_t> lines) = 0;
   /// The last line has to wait, and will be tried again.
   virtual void on_parked() = 0;
 

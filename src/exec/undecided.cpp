@@ -40,9 +40,13 @@ void maybe_run(const Step& branch, const std::vector<std::size_t>& lines, LaneMa
 }  // namespace
 
 void skip_undecided(Step& step, Cause cause) {
-  step.observe_unknown("a branch", cause);
   Flow& flow = step.machine().flow;
   const Region& region = flow.decided_by(step.number());
+  if (!region.usual) {
+    step.observe_unknown("a branch", cause);
+  } else if (step.observer() != nullptr) {
+    step.observer()->on_usual_way(step.warp_in_cluster(), *region.usual);
+  }
   const LaneMask lanes = step.path_lanes();
   if (region.join) {
     maybe_run(step, region.lines, lanes, cause);

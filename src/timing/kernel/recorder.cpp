@@ -112,6 +112,13 @@ void Recorder::on_lines(int warp, std::size_t first, std::size_t last) {
   cluster.steps += end - first;
 }
 
+void Recorder::on_usual_way(int warp, std::span<const std::size_t> lines) {
+  add_note(recording_.notes,
+           "The unknown operands of divisions and square roots are taken to be ordinary numbers. Zeros, "
+           "infinities and extreme values would take longer.");
+  for (const std::size_t line : lines) on_lines(warp, line, line);
+}
+
 void Recorder::on_parked() {
   const sass::Operation& operation = program_->operations[line_];
   if (operation.repeats && !operation.synchronises)

@@ -47,6 +47,7 @@ class Recorder final : public TraceSink, public sass::Observer {
   void end_launch() override {}
 
   void on_lines(int warp, std::size_t first, std::size_t last) override;
+  void on_usual_way(int warp, std::span<const std::size_t> lines) override;
   void on_parked() override;
   void on_global(const GlobalAccess& access) override;
   void on_span(std::uint64_t address, std::uint64_t bytes) override;

@@ -176,6 +176,25 @@ TEST_CASE("a branch on the last bits of an estimate does not stand in the way of
                   "!PT; @P0 EXIT") > 0);
 }
 
+TEST_CASE("a division or a root of unknown numbers takes as long as one of ordinary numbers", "[time]") {
+  if (!has_cuda_tools()) return;
+  const ScratchFolder scratch;
+  write_file(scratch / "k.cu", R"(__global__ void k(double* out, float a, double b) {
+    const float x = sqrtf(a + threadIdx.x) / a;
+    out[threadIdx.x] = 1 / x + rsqrt(b) / sqrt(b + x) + 1 / b;
+  })");
+  const auto times_with = [&](const std::vector<std::string>& arguments) {
+    return time_kernel(scratch / "k.cu", {.block = {{64, 1, 1}}, .arguments = arguments});
+  };
+  const Times unknown = times_with({});
+  const Times ordinary = times_with({"a=1.5", "b=2.5"});
+  REQUIRE(unknown.launches.at(0).cycles);
+  CHECK(unknown.launches[0].cycles == ordinary.launches.at(0).cycles);
+  CHECK(unknown.launches[0].cycles < times_with({"a=0.0", "b=0.0"}).launches.at(0).cycles);
+  CHECK_CONTAINS(joined(unknown.notes), "ordinary numbers");
+  CHECK_FALSE(contains(joined(ordinary.notes), "ordinary numbers"));
+}
+
 TEST_CASE("only the H100 counts as validated, and a GPU of unknown size gets no figure", "[time]") {
   const auto notes_for = [](const Arch& arch) { return joined(times_of(row, {.arch = arch}).notes); };
   CHECK_FALSE(contains(notes_for(find_arch()), "unvalidated"));
