@@ -8,7 +8,6 @@ import argparse
 import json
 import math
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -18,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from validation import PAGE, ROOT, Json, table, with_tables
+from validation import PAGE, ROOT, Json, publish, table
 
 SWITCHES: dict[str, dict[str, int]] = {
     "nothing": {},
@@ -181,11 +180,6 @@ def ablation_table(replayer: Replayer, launches: list[Launch]) -> str:
     return table(["Switched off", *(shape.capitalize() for shape in SHAPES)], rows)
 
 
-def agree(old: str, new: str) -> bool:
-    pairs = zip(*(re.findall(r"\d+\.\d+", text) for text in (old, new)), strict=True)
-    return all(abs(float(a) - float(b)) <= TOLERANCE for a, b in pairs)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="write nothing; fail if the errors have changed")
@@ -200,11 +194,7 @@ def main() -> None:
         tables = {"kernel times": errors_table(cold, warm), "savings": savings_table(cold)}
         if not check:
             tables["time ablation"] = ablation_table(replayer, kernels)
-    page = with_tables(PAGE.read_text(), tables)
-    if not check:
-        PAGE.write_text(page)
-    elif not agree(PAGE.read_text(), page):
-        sys.exit(f"{PAGE} is out of date; run scripts/time_validation.py\n" + "\n".join(tables.values()))
+    publish(PAGE, tables, check, TOLERANCE)
 
 
 if __name__ == "__main__":

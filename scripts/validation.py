@@ -89,6 +89,19 @@ def with_tables(page: str, tables: dict[str, str]) -> str:
     return page
 
 
+def publish(page: Path, tables: dict[str, str], check: bool, tolerance: float = 0) -> None:
+    """Writes the tables into the page. A check fails instead if a figure has moved by over `tolerance`."""
+    old = page.read_text()
+    new = with_tables(old, tables)
+    if not check:
+        page.write_text(new)
+        return
+    before, after = (re.split(r"(\d+\.\d+)", text) for text in (old, new))
+    figures = zip(before[1::2], after[1::2], strict=True)
+    if before[::2] != after[::2] or any(abs(float(a) - float(b)) > tolerance for a, b in figures):
+        sys.exit(f"{page} is out of date; run {sys.argv[0]}\n" + "\n".join(tables.values()))
+
+
 def errors(figure: Json, *kinds: str) -> list[str]:
     return [f"{100 * figure[f'{kind}_error']:.2f}%" for kind in kinds]
 
@@ -171,12 +184,10 @@ def main() -> None:
     )
     check = parser.parse_args().check
     results = {name: compare(name) for name in {*COUNTED, *TIMED}}
-    old = PAGE.read_text()
     tables = {"counts": counts_table(results), "times": times_table(results), "ablation": ablation_table()}
-    new = with_tables(old, tables)
+    publish(PAGE, tables, check)
     if check:
-        sys.exit(0 if new == old else f"{PAGE} is out of date; run scripts/validation.py")
-    PAGE.write_text(new)
+        return
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "bankmodel"})
     throughput = plot_throughput(results["suite_throughput"]["cycles"]["cases"])
     for name, figure in (("throughput", throughput), ("agreement", plot_agreement(results))):

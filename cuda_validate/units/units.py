@@ -6,16 +6,17 @@ rewrites wgmma.jsonl and units.jsonl of measurements/. It needs CuPy.
 """
 
 import argparse
-import csv
 import ctypes
 import json
 import random
-import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from profiling import gpu_and_driver, output_of, profile  # noqa: E402
 
 Json = dict[str, Any]
 
@@ -201,16 +202,12 @@ def operations(seed: int) -> list[Operation]:
     return found
 
 
-def run(*call: str | Path) -> str:
-    return subprocess.run(call, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
 def compile_kernels(folder: Path, seed: int) -> None:
     header = ".version 8.3\n.target sm_90a\n.address_size 64\n"
     kernels = (form.kernel(f"form_{number}") for number, form in enumerate(forms(seed)))
     (folder / "wgmma.ptx").write_text(header + "".join(kernels))
-    run("ptxas", "-arch=sm_90a", folder / "wgmma.ptx", "-o", folder / "wgmma.cubin")
-    run(
+    output_of("ptxas", "-arch=sm_90a", folder / "wgmma.ptx", "-o", folder / "wgmma.cubin")
+    output_of(
         "nvcc",
         "-arch=sm_90",
         "-cubin",
@@ -277,30 +274,17 @@ def launch_units(folder: Path, seed: int, timed: bool) -> Iterator[Json]:
         yield {name: round(total / each.executions, 1) for name, total in cycles_of.items()}
 
 
-def profile(folder: Path, seed: int, part: str, metrics: dict[str, str]) -> list[dict[str, int]]:
+def counters_of(folder: Path, seed: int, part: str, metrics: dict[str, str]) -> list[dict[str, int]]:
     """The counters of each launch."""
-    export = run(
-        *("ncu", "--csv", "--page", "raw", "--print-units", "base", "--clock-control", "none"),
-        *("--cache-control", "none", "-k", "regex:form_|remote_|mbarrier_|bulk_|tensor_"),
-        *(
-            "--metrics",
-            ",".join(metrics.values()),
-            sys.executable,
-            __file__,
-            part,
-            folder,
-            "--seed",
-            str(seed),
-        ),
+    program: list[str | Path] = [sys.executable, __file__, part, folder, "--seed", str(seed)]
+    ours = "regex:form_|remote_|mbarrier_|bulk_|tensor_"
+    return profile(
+        program, {key: [name] for key, name in metrics.items()}, "--cache-control", "none", "-k", ours
     )
-    rows = csv.DictReader(line for line in export.splitlines() if line.startswith('"'))
-    return [
-        {key: int(row[name].replace(",", "")) for key, name in metrics.items()} for row in rows if row["ID"]
-    ]
 
 
 def wgmma_launches(folder: Path, seed: int, origin: Json) -> Iterator[Json]:
-    counted = profile(folder, seed, "wgmma", WGMMA_METRICS)
+    counted = counters_of(folder, seed, "wgmma", WGMMA_METRICS)
     for form, counters, cycles in zip(forms(seed), counted, launch_wgmma(folder, seed, True), strict=True):
         shape = {"n": form.n, "sparse": form.sparse, "a_in_registers": form.a_in_registers}
         yield {
@@ -313,7 +297,7 @@ def wgmma_launches(folder: Path, seed: int, origin: Json) -> Iterator[Json]:
 
 def unit_launches(folder: Path, seed: int, origin: Json) -> Iterator[Json]:
     """`meta` has figures for one execution: the counters, its own cycles, and those that each rival lost."""
-    counted = profile(folder, seed, "units", UNIT_METRICS)
+    counted = counters_of(folder, seed, "units", UNIT_METRICS)
     for each, totals, cycles in zip(operations(seed), counted, launch_units(folder, seed, True), strict=True):
         counters = {name: round(total / each.executions, 2) for name, total in totals.items()}
         statement = each.statement()
@@ -329,8 +313,7 @@ def unit_launches(folder: Path, seed: int, origin: Json) -> Iterator[Json]:
 
 
 def measure(folder: Path, seed: int, output: Path, only: str | None) -> None:
-    card = run("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader").splitlines()[0]
-    gpu, driver = card.split(", ")
+    gpu, driver = gpu_and_driver().split(", ")
     origin = {"gpu": gpu, "driver": driver, "source": "cuda_validate/units/units.py", "seed": seed}
     for name, launches in (("units", unit_launches), ("wgmma", wgmma_launches)):
         if only not in (None, name):

@@ -48,7 +48,7 @@ std::vector<SampleRun> sample_runs(const std::string& set) {
   return runs;
 }
 
-/// As scripts/samples.py makes it from a recording.
+/// As cuda_validate/samples/measure.py makes it from a recording.
 std::uint64_t checksum_of(const Trace& trace) {
   std::uint64_t sum = 0;
   for (StoredLaunch& stored : store(trace)) {

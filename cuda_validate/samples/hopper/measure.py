@@ -3,10 +3,8 @@
 It needs a Hopper GPU, nvcc, ncu and CuPy. With --launch FOLDER it only runs the cubins there.
 """
 
-import csv
 import ctypes
 import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -16,11 +14,12 @@ import cupy
 import numpy
 
 HERE = Path(__file__).resolve().parent
-sys.path.append(str(HERE.parent))
-from launch import words  # noqa: E402
+sys.path.append(str(HERE.parents[1]))
+from profiling import COUNTS, gpu_and_driver, output_of, profile  # noqa: E402
+from samples.launch import words  # noqa: E402
 
 OUTPUT_WORDS = 1024
-FIGURES = {"wavefronts": "memory_l1_wavefronts_shared", "source_ideal": "memory_l1_wavefronts_shared_ideal"}
+FIGURES = {"wavefronts": COUNTS["source_wavefronts"], "source_ideal": COUNTS["ideal"]}
 
 
 def launch_of(kernel: str, grid: list[int], block: int, n: int, **more: object) -> dict[str, Any]:
@@ -93,29 +92,25 @@ def checksum_after(launch: dict[str, Any], folder: Path) -> int:
     return checksum
 
 
-def output_of(*call: str | Path) -> str:
-    return subprocess.run(call, check=True, stdout=subprocess.PIPE, text=True, cwd=HERE).stdout
-
-
 def measure(folder: Path) -> None:
     for file in {launch["file"] for launch in LAUNCHES}:
         output_of(
-            "nvcc", "-std=c++17", "-arch=sm_90a", "-lineinfo", "-cubin", file, "-o", folder / f"{file}.cubin"
+            "nvcc",
+            "-std=c++17",
+            "-arch=sm_90a",
+            "-lineinfo",
+            "-cubin",
+            HERE / file,
+            "-o",
+            folder / f"{file}.cubin",
         )
     program = [sys.executable, str(HERE / "measure.py"), "--launch", str(folder)]
     checksums = json.loads(output_of(*program))
     names = "|".join(launch["kernel"] for launch in LAUNCHES)
-    options = ["--csv", "--page", "raw", "--print-units", "base", "-k", f"regex:^({names})$"]
-    export = output_of("ncu", *options, "--metrics", ",".join(FIGURES.values()), *program)
-    rows = [
-        row
-        for row in csv.DictReader(line for line in export.splitlines() if line.startswith('"'))
-        if row["ID"]
-    ]
-    gpu = output_of("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader").strip()
+    profiled = profile(program, FIGURES, "-k", f"regex:^({names})$")
+    gpu = gpu_and_driver()
     lines = []
-    for launch, checksum, row in zip(LAUNCHES, checksums, rows, strict=True):
-        figures = {name: int(row[metric].replace(",", "")) for name, metric in FIGURES.items()}
+    for launch, checksum, figures in zip(LAUNCHES, checksums, profiled, strict=True):
         lines.append(json.dumps(launch | {"measured": figures | {"output": checksum, "gpu": gpu}}))
     print("[\n " + ",\n ".join(lines) + "\n]")
 

@@ -7,31 +7,20 @@ It needs CuPy, Triton and PyTorch.
 """
 
 import argparse
-import csv
 import json
 import re
-import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-SAMPLES = ROOT / "cuda_validate" / "samples"
-PARTS = ("ld", "st", "atom")
-METRICS = {
-    "wavefronts": [f"l1tex__data_pipe_lsu_wavefronts_mem_shared_op_{part}.sum" for part in PARTS],
-    "conflicts": [f"l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_{part}.sum" for part in PARTS],
-    "source_wavefronts": ["memory_l1_wavefronts_shared"],
-    "ideal": ["memory_l1_wavefronts_shared_ideal"],
-}
-
-
-def run(*call: str | Path) -> str:
-    return subprocess.run(call, check=True, stdout=subprocess.PIPE, text=True, cwd=SAMPLES).stdout
+SAMPLES = Path(__file__).resolve().parent
+ROOT = SAMPLES.parents[1]
+sys.path.append(str(SAMPLES.parent))
+from profiling import COUNTS, gpu_and_driver, output_of, profile  # noqa: E402
 
 
 def save_listing(cubin: Path, with_lines: bool) -> None:
     """Without the debugging sections, the spacing and the folders of this computer."""
-    text = run("nvdisasm", *(["-gi"] if with_lines else []), cubin)
+    text = output_of("nvdisasm", *(["-gi"] if with_lines else []), cubin)
     parts = re.split(r"^//-{10,}.*\n", text, flags=re.M)
     text = "".join(part for part in parts if not re.match(r"\s*\.section\s+\.(\w*debug|note)", part))
     text = re.sub(r" inlined at .*", "", text).replace(f'"{SAMPLES}/', '"../../cuda_validate/samples/')
@@ -48,9 +37,9 @@ def compile_samples(folder: Path, cutlass: Path) -> None:
     for source in sorted(SAMPLES / name for name in {*launched, "tri_wgmma.ptx"}):
         cubin = folder / f"{source.stem}.cubin"
         compiler = ["nvcc", "-arch=sm_90", *flags] if source.suffix == ".cu" else ["ptxas", "-arch=sm_90a"]
-        run(*compiler, source, "-o", cubin)
+        output_of(*compiler, source, "-o", cubin)
         save_listing(cubin, with_lines=source.stem == "everyday")
-    run("nvcc", "-arch=sm_80", *flags, "semantics.cu", "-o", folder / "semantics_sm_80.cubin")
+    output_of("nvcc", "-arch=sm_80", *flags, SAMPLES / "semantics.cu", "-o", folder / "semantics_sm_80.cubin")
     save_listing(folder / "semantics_sm_80.cubin", with_lines=False)
 
 
@@ -67,51 +56,32 @@ def checksums(trace: Path) -> list[int]:
     return sums
 
 
-def measure_program(bankmodel: Path, trace: Path, *program: str | Path) -> list[dict[str, object]]:
-    run(bankmodel, "record", "-o", trace, "--", sys.executable, *program)
-    metrics = ",".join(name for names in METRICS.values() for name in names)
-    export = run(
-        "ncu",
-        "--csv",
-        "--page",
-        "raw",
-        "--print-units",
-        "base",
-        "--metrics",
-        metrics,
-        sys.executable,
-        *program,
-    )
-    rows = csv.DictReader(line for line in export.splitlines() if line.startswith('"'))
-    profiled = [
-        {figure: sum(int(row[name].replace(",", "")) for name in names) for figure, names in METRICS.items()}
-        for row in rows
-        if row["ID"]
-    ]
-    launches = json.loads(run(bankmodel, "analyze", trace, "--json"))["launches"]
+def measure_program(bankmodel: Path, trace: Path, script: str, *arguments: Path) -> list[dict[str, object]]:
+    program: list[str | Path] = [sys.executable, SAMPLES / script, *arguments]
+    output_of(bankmodel, "record", "-o", trace, "--", *program)
+    profiled = profile(program, COUNTS)
+    launches = json.loads(output_of(bankmodel, "analyze", trace, "--json"))["launches"]
     with_shared = [figures for figures in profiled if figures["ideal"] > 0]
     return [
         {
             "kernel": launch["name"].split("<")[0],
             "ncu": figures,
             "checksum": checksum,
-            "recorded": {name: launch["totals"][name] for name in ("instructions", *METRICS, "not_modelled")},
+            "recorded": {name: launch["totals"][name] for name in ("instructions", *COUNTS, "not_modelled")},
         }
         for launch, figures, checksum in zip(launches, with_shared, checksums(trace), strict=True)
     ]
 
 
 def measure_samples(folder: Path, bankmodel: Path) -> None:
-    gpu, driver = (
-        run("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader")
-        .splitlines()[0]
-        .split(", ")
-    )
+    gpu, driver = gpu_and_driver().split(", ")
     parts = {
         "samples": measure_program(bankmodel, folder / "samples.jsonl", "launch.py", folder),
         "frameworks": measure_program(bankmodel, folder / "frameworks.jsonl", "frameworks.py"),
     }
-    origin = json.dumps({"gpu": gpu, "driver": driver, "ncu": run("ncu", "--version").splitlines()[-1]})[:-1]
+    origin = json.dumps(
+        {"gpu": gpu, "driver": driver, "ncu": output_of("ncu", "--version").splitlines()[-1]}
+    )[:-1]
     lists = (f'"{name}": [\n ' + ",\n ".join(map(json.dumps, rows)) + "]" for name, rows in parts.items())
     (ROOT / "measurements" / "samples.json").write_text(",\n".join([origin, *lists]) + "}\n")
 
