@@ -17,6 +17,11 @@ from profiling import COUNTS, gpu_and_driver, profile  # noqa: E402
 
 SEED = 20270101
 OURS = ("-k", "regex:^(matmul|described_matmul|softmax|attention)$")
+# bankmodel's totals include the operands of `wgmma`, which have counters of their own.
+FIGURES = {
+    figure: names + [name.replace("op_ld", "op_gmma") for name in names if "op_ld" in name]
+    for figure, names in COUNTS.items()
+}
 CYCLES = {"cycles": ["sm__cycles_active.max"], "nanoseconds": ["gpu__time_duration.sum"]}
 
 
@@ -43,7 +48,7 @@ def main() -> None:
         return
     # This is how Triton's autotuner times a configuration.
     benchmarks = [triton.testing.do_bench(launch, return_mode="median") for launch in timed().values()]
-    counts = profile([sys.executable, __file__, "counted"], COUNTS, *OURS)
+    counts = profile([sys.executable, __file__, "counted"], FIGURES, *OURS)
     times = profile([sys.executable, __file__, "timed"], CYCLES, *OURS)
     rows = {
         "counted": [{"name": name, **row} for name, row in zip(parts["counted"], counts, strict=True)],

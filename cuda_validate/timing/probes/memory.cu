@@ -1,9 +1,6 @@
 // L1, L2 and DRAM. The buffers hold zeros, so adding what was loaded to an address only orders the loads.
 #include "probe.cuh"
 
-__device__ inline unsigned all_words(const uint4& v) { return v.x | v.y | v.z | v.w; }
-__device__ inline unsigned all_words(unsigned v) { return v; }
-
 // Dependent loads, with the lanes m words apart. The first always reads the same words, and the others new
 // ones.
 PROBE(chase_in_place) {
@@ -104,6 +101,23 @@ PROBE(write_halves) {
   TURNS UNROLLED(i, 2)((uint4*)out)[((turn * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x) * 2 + i] =
       uint4{};
 }
+
+// Runs of `lanes` lanes write m bytes apart, and the warp's next stores fill the gaps, two at a time.
+template <int lanes, class T>
+__device__ void pieces(T* out, int n, int m) {
+  const int lane = threadIdx.x % 32, pitch = m / sizeof(T);
+  out += (blockIdx.x * blockDim.x + threadIdx.x) / 32 * (32 / lanes) * pitch + lane / lanes * pitch +
+         lane % lanes;
+  TURNS {
+    _Pragma("unroll 2") for (int i = 0; i < pitch; i += lanes) out[i] = T{};
+    out += gridDim.x * blockDim.x / lanes * pitch;
+  }
+}
+PROBE(write_pieces_4) { pieces<1>(out, n, m); }
+PROBE(write_pieces_8) { pieces<2>(out, n, m); }
+PROBE(write_pieces_16) { pieces<4>(out, n, m); }
+PROBE(write_pieces_32) { pieces<8>(out, n, m); }
+PROBE(write_wide_pieces_16) { pieces<1>((uint4*)out, n, m); }
 
 // Each block walks along its own rows of a matrix, m words at a time, with 8 loads in flight.
 PROBE(read_rows) {

@@ -15,3 +15,6 @@ template <int count>
 __device__ inline void chain(float& x) {
   UNROLLED(i, count) asm volatile("fma.rn.f32 %0,%0,%0,%0;" : "+f"(x));
 }
+
+__device__ inline unsigned all_words(const uint4& v) { return v.x | v.y | v.z | v.w; }
+__device__ inline unsigned all_words(unsigned v) { return v; }
