@@ -56,8 +56,10 @@ struct Core {
   int mbarrier_latency = 12;
   int wgmma_queue = 8;
   int wgmma_latency = 40;
-  int tma_interval = 30;
+  int tma_interval = 1;
   int tma_latency = 32;
+  int wgmma_register_cycles = 2;
+  int error_barrier_cycles = 50;
 };
 
 /// The GPU around its SMs. The defaults are those of an H100 SXM.
@@ -72,7 +74,7 @@ struct Chip {
   int l1_kib = 256;
   int l1_latency = 9;
   int l1_tags = 4;
-  int link_read_bytes = 128;
+  int link_read_bytes = 104;
   int link_write_bytes = 32;
   int cluster_latency = 58;
   int remote_latency = 180;
@@ -97,6 +99,9 @@ struct Chip {
   int dram_turn_cycles = 800;
   int dram_turn_percent = 20;
   int burst_cycles = 100;
+  int open_store_lines = 24;
+  int unclustered_sms = 8;
+  int device_fence_latency = 100;
 };
 
 enum class Evidence : std::uint8_t { measured, published, assumed };

@@ -131,6 +131,8 @@ Arch hopper() {
            {{"dram_queue_cycles", Chip{}.dram_queue_cycles},
             {"dram_turn_cycles", Chip{}.dram_turn_cycles},
             {"dram_turn_percent", Chip{}.dram_turn_percent}})
+      .set(Evidence::measured, "fitted to the microbenchmarks of partial stores on H100 SXM",
+           {{"open_store_lines", Chip{}.open_store_lines}})
       .assumed("no microbenchmark isolates it", {{"gpc_sms", Chip{}.gpc_sms},
                                                  {"burst_cycles", Chip{}.burst_cycles},
                                                  {"code_kib", Core{}.code_kib},
@@ -150,7 +152,7 @@ Builder like_hopper(std::string_view name) {
   Builder builder(hopper(), name);
   builder.relabel(Scope::cycles, Evidence::assumed, "as on sm_90")
       .relabel(Scope::time, Evidence::assumed, "as on sm_90")
-      .assumed("no card was chosen to stand for it", {{"sms", 0}})
+      .assumed("no card was chosen to stand for it", {{"sms", 0}, {"unclustered_sms", 0}})
       .relabel(Scope::counts, Evidence::published, guide)
       .assumed("as on sm_90", {{"merge_pairs", 1}, {"merge_increments", 1}, {"source_page", 1}});
   return builder;

@@ -144,9 +144,10 @@ void fill_in(LaunchTime& time, const sass::Prepared& kernel, const TimeOptions& 
   const std::vector<Scheduled> lines = schedule_of(*kernel.program, arch.core);
   const Sample sample = record_sample(kernel, lines, rewrite);
   const Workload& work = sample.workload;
-  const Sharing sharing = estimate_sharing(sample.recording, lines, work.clusters,
-                                           static_cast<int>(std::min<std::uint64_t>(work.resident, work.own)),
-                                           arch.chip, options.warm);
+  const Sharing sharing = estimate_sharing(
+      sample.recording, lines, work.clusters,
+      static_cast<double>(std::min<std::uint64_t>(work.resident, work.own)) / work.cluster_blocks, arch.chip,
+      options.warm);
   const std::vector<Site> sites = sites_of(*kernel.program, sample.recording);
   Ledger ledger(lines.size());
   const std::vector<Replayed> results =

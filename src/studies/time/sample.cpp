@@ -19,11 +19,14 @@ constexpr std::uint64_t max_waves = 6;
 constexpr std::uint64_t surveyed_steps = 50'000;
 constexpr std::uint64_t max_surveyed = 512;
 
-/// A cluster lies within one GPC. Pairs fit anywhere, as SMs come in pairs.
-std::uint64_t places_for(int cluster_blocks, const Chip& chip) {
-  const int places = cluster_blocks <= 2 ? chip.sms / cluster_blocks
-                                         : chip.sms / chip.gpc_sms * (chip.gpc_sms / cluster_blocks);
-  return std::max(places, 1);
+/// A cluster lies within one GPC, and pairs fit anywhere. Clusters that can share SMs fill their GPC evenly.
+std::uint64_t clusters_on_busiest(const Workload& work, const Chip& chip) {
+  const int size = work.cluster_blocks;
+  int sms = size <= 2 ? chip.sms : chip.sms - chip.unclustered_sms;
+  if (size > 2 && work.resident == 1)
+    sms = size * std::min(sms / size, chip.sms / chip.gpc_sms * (chip.gpc_sms / size));
+  sms = std::max(sms, size);
+  return ((work.clusters * size) + sms - 1) / sms;
 }
 
 /// The last wave keeps its size, since a partial one may take as long as a full one.
@@ -50,10 +53,9 @@ class Sampler {
                   .cluster_blocks = static_cast<int>(cluster_.blocks.size())};
     work.clusters = blocks_in(setup_->grid) / work.cluster_blocks;
     const std::size_t first = record(0);
-    const std::uint64_t places = places_for(work.cluster_blocks, launch.arch.chip);
-    work.own = (work.clusters + places - 1) / places;
     work.block_bytes = recorder_->block_bytes(setup_->dynamic_shared.value_or(0));
     work.resident = std::max(1, most_resident(work.block_warps, work.block_bytes, launch));
+    work.own = clusters_on_busiest(work, launch.arch.chip);
     const std::uint64_t count = clusters_to_play(work, steps_of(first));
     for (std::uint64_t number = 0; number < count; ++number)
       work.played.push_back(record(from_stretch(number, count, work.clusters)));

@@ -13,9 +13,6 @@
 
 namespace bankmodel::timed {
 
-/// The sectors that a store sends. One that fills any of them in part needs another for its masks.
-int packet_sectors(const Touch& touch);
-
 class FarMemory {
  public:
   /// The whole GPU has `weight` times the traffic that this is told of.
@@ -23,8 +20,8 @@ class FarMemory {
 
   /// These return when the answer is back at the SM, but for the link.
   double read(const Touch& touch, double now);
-  double write(const Touch& touch, double now);
-  double update(const Touch& touch, double now);
+  double write(const Touch& touch, int sent_sectors, double now);
+  double update(const Touch& touch, int sent_sectors, double now);
 
   [[nodiscard]] double l2_cycles() const {
     return std::max({to_l2_.busy(), from_l2_.busy(), across_.busy()});

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "bankmodel/arch.hpp"
 #include "timing/kernel/far_memory.hpp"
+#include "timing/kernel/store_merger.hpp"
 
 namespace bankmodel::timed {
 
@@ -19,6 +21,9 @@ class MemoryPath {
   Cycle load(std::span<const Touch> touches, bool bypasses_l1, Cycle now);
   Cycle store(std::span<const Touch> touches, bool is_atomic, Cycle now);
 
+  /// Returns when a fence of the whole device is over.
+  Cycle fence(Cycle now);
+
   /// Until then, the stores before fill the buffers on the way.
   [[nodiscard]] Cycle next_store() const { return next_store_; }
   /// Until then, the last store is leaving the SM.
@@ -26,15 +31,18 @@ class MemoryPath {
 
   void invalidate() { l1_.invalidate(); }
 
+  [[nodiscard]] double sent_cycles() const { return out_.busy(); }
   [[nodiscard]] double link_cycles() const { return std::max(in_.busy(), out_.busy()); }
 
  private:
   const Chip* chip_;
   FarMemory* beyond_;
   SectorCache l1_;
+  StoreMerger merger_;
   Server in_;
   Server out_;
   Cycle next_store_ = 0;
+  std::optional<Cycle> last_fence_;  // when it starts
 };
 
 }  // namespace bankmodel::timed

@@ -12,12 +12,17 @@ namespace bankmodel::timed {
 
 class Pipes {
  public:
-  explicit Pipes(const Core& core) {
+  explicit Pipes(const Core& core) : wgmma_register_cycles_(core.wgmma_register_cycles) {
     if (core.fp32_pipes == 1) free_[index(Unit::fp32)] = never;
   }
 
   /// When the line's pipe can take it.
   [[nodiscard]] Cycle free(const Scheduled& line) const { return free_[index(unit_for(line))]; }
+  /// A running `wgmma` takes the registers in some of every four cycles. Arithmetic that is chosen then
+  /// waits.
+  [[nodiscard]] bool yields_to_wgmma(const Scheduled& line, Cycle now) const {
+    return now < multiplied_ && line.unit <= Unit::special && now % 4 < wgmma_register_cycles_;
+  }
   /// When the next instruction of any warp can issue.
   [[nodiscard]] Cycle next_issue() const { return next_issue_; }
 
@@ -41,6 +46,11 @@ class Pipes {
   /// A result is written just before it is ready, which delays nothing if those cycles were idle.
   void write_back(Cycle cycles, Cycle ready) { hold(cycles, ready - std::min(ready, cycles)); }
 
+  void multiply(Cycle now, Cycle cycles) {
+    occupy(Unit::tensor, now, cycles);
+    multiplied_ = now + cycles;
+  }
+
   void occupy(Unit unit, Cycle now, Cycle cycles) {
     free_[index(unit)] = now + cycles;
     busy_[index(unit)] += cycles;
@@ -63,6 +73,8 @@ class Pipes {
                : line.unit;
   }
 
+  Cycle wgmma_register_cycles_;
+  Cycle multiplied_ = 0;
   std::array<Cycle, unit_count> free_{};
   std::array<Cycle, unit_count> busy_{};
   std::array<Cycle, 2> banks_{};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "model/trace/queries.hpp"
+
 namespace bankmodel::timed {
 namespace {
 
@@ -115,23 +117,32 @@ bool Processor::await_results(Warp& warp, const Scheduled& line) {
     if (!await(warp.boards[std::countr_zero(waits)], 0)) return false;
   }
   if (line.counted_barrier != no_barrier) return await(warp.boards[line.counted_barrier], line.bound);
-  if (line.kind != Kind::block_fence && line.kind != Kind::device_fence) return true;
-  return warp.in_flight == 0;
+  return line.kind != Kind::block_fence || warp.in_flight == 0;
 }
 
 bool Processor::await_phases(int number) {
   Warp& warp = warps_[number];
+  const Kind kind = lines_[warp.cursor.line()].kind;
   bool is_store = false;
   for (const Detail& detail : warp.cursor.details()) {
     is_store = is_store || detail.tag == Detail::Tag::touches;
     if (detail.tag != Detail::Tag::wait) continue;
     const Cycle end = warp.phases->end(detail.value);
     if (end == never) return false;
-    stall(warp, Reason::mbarrier, end);
+    // The test can be on its way to the mbarrier's unit before then.
+    stall(warp, Reason::mbarrier,
+          end - std::min<Cycle>(end, kind == Kind::exchange ? core_->mbarrier_latency : 0));
   }
-  const Kind kind = lines_[warp.cursor.line()].kind;
   if (is_store && (kind == Kind::store || kind == Kind::atomic)) wants_store_ |= only(number);
   return true;
+}
+
+bool Processor::has_group_arrived(int number) const {
+  const int first = number - (number % stage_->block_warps % warpgroup_warps);
+  const int count = std::min(warpgroup_warps, stage_->block_warps - (first % stage_->block_warps));
+  return std::ranges::all_of(std::span(warps_).subspan(first, count), [&](const Warp& other) {
+    return other.group_arrivals >= warps_[number].group_arrivals || other.cursor.has_ended();
+  });
 }
 
 void Processor::advance(int number, Cycle now) {
@@ -149,13 +160,14 @@ void Processor::advance(int number, Cycle now) {
     warp.hold = Warp::Hold::results;
     return;
   }
-  if (!warp.cursor.details().empty() && !await_phases(number)) {
+  if ((!warp.cursor.details().empty() && !await_phases(number)) ||
+      (line.kind == Kind::wgmma && !has_group_arrived(number))) {
     awaiting_phase_ |= only(number);
     return;
   }
   if (is_queued(line.kind) || line.kind == Kind::tma_store) wants_queue_ |= only(number);
   if (line.kind == Kind::wgmma) wants_wgmma_ |= only(number);
-  stall(warp, Reason::fence, now);
+  stall(warp, line.kind == Kind::wgmma ? Reason::wgmma : Reason::fence, now);
   sleep(number);
 }
 
@@ -181,7 +193,8 @@ bool Processor::schedule(int smsp, Cycle now) {
   for_each_warp(chosen < 0 ? ready : 0, [&](int number) {
     if ((chosen < 0 || warps_[number].rank < warps_[chosen].rank) && can_issue(number)) chosen = number;
   });
-  if (chosen >= 0) issue(smsp, chosen, now);
+  if (chosen >= 0 && !scheduler.pipes.yields_to_wgmma(lines_[warps_[chosen].cursor.line()], now))
+    issue(smsp, chosen, now);
   return true;
 }
 

@@ -85,6 +85,7 @@ class Processor {
   void advance(int number, Cycle now);
   bool await_results(Warp& warp, const Scheduled& line);
   bool await_phases(int number);
+  [[nodiscard]] bool has_group_arrived(int number) const;
   void sleep(int number);
   void wake(Cycle now);
   /// Returns whether it may issue in the next cycle without any other event.
@@ -114,6 +115,7 @@ class Processor {
   MemoryPath memory_;
   Server tma_;
   Server constants_;
+  Server error_checks_;
   std::vector<Scheduler> schedulers_;
   std::vector<Warp> warps_;
   std::vector<Flight> flights_;

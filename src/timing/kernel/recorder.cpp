@@ -102,6 +102,7 @@ void Recorder::on_lines(int warp, std::size_t first, std::size_t last) {
   ClusterCourse& cluster = recording_.clusters.back();
   course_ = &cluster.warps[warp];
   line_ = last;
+  copied_ = 0;
   const auto end = static_cast<std::uint32_t>(last + 1);
   if (course_->runs.empty() || course_->runs.back().end != first)
     course_->runs.push_back({static_cast<std::uint32_t>(first), end});
@@ -136,16 +137,27 @@ void Recorder::add(Tag tag, std::uint32_t value, int count) {
   course_->details.push_back({course_->steps - 1, value, static_cast<std::uint16_t>(count), tag});
 }
 
-bool Recorder::add_once(Tag tag, std::uint32_t value) {
+const Detail* Recorder::find(Tag tag, std::optional<std::uint32_t> value) const {
   for (auto each = course_->details.rbegin();
        each != course_->details.rend() && each->step + 1 == course_->steps; ++each) {
-    if (each->tag == tag && each->value == value) return false;
+    if (each->tag == tag && each->value == value.value_or(each->value)) return &*each;
   }
+  return nullptr;
+}
+
+bool Recorder::add_once(Tag tag, std::uint32_t value) {
+  if (find(tag, value) != nullptr) return false;
   add(tag, value);
   return true;
 }
 
-void Recorder::add_price(const Price& price) {
+/// The lanes of a generic access can go to several kinds of memory, and then their costs add up.
+void Recorder::add_price(Price price) {
+  if (const Detail* const first = find(Tag::price)) {
+    const Price more = std::exchange(price, recording_.prices[first->value]);
+    price.actual.wavefronts += more.actual.wavefronts;
+    price.ideal.wavefronts += more.ideal.wavefronts;
+  }
   std::uint32_t& number = last_prices_[line_];
   if (recording_.prices[number] != price) {
     const auto [entry, is_new] = price_numbers_.try_emplace(price, recording_.prices.size());
@@ -172,7 +184,8 @@ void Recorder::instruction(const Instruction& instruction) {
     case Action::wgmma: add_wgmma(instruction); break;
     case Action::tma_store:
     case Action::remote: {
-      const Demand demand = demand_of(instruction, launch_.arch.rules);
+      Demand demand = demand_of(instruction, launch_.arch.rules);
+      if (instruction.action == Action::remote) demand.wavefronts += answering_turns(instruction.access);
       add_price({demand, demand});
       break;
     }
@@ -251,12 +264,18 @@ int Recorder::add_touches(const GlobalAccess& access) {
   return count;
 }
 
+/// In a cycle, TMA moves what lies in one line of global memory and one of shared memory. It takes half as
+/// long again if their sectors do not line up. A copy's rows are taken to be packed from the start of a line.
 void Recorder::on_span(std::uint64_t address, std::uint64_t bytes) {
+  const std::uint64_t shift = (copied_ - address) % line_bytes;
+  copied_ += bytes;
   for (const std::uint64_t end = address + bytes; address < end;) {
     const std::uint64_t next = std::min(end, ((address / line_bytes) + 1) * line_bytes);
     const std::uint64_t first = address % line_bytes / sector_bytes;
     const std::uint64_t last = (next - 1) % line_bytes / sector_bytes;
-    add_touch(address / line_bytes, (2U << last) - (1U << first), 1, static_cast<int>(next - address));
+    const int pieces = (address + shift) / line_bytes == (next - 1 + shift) / line_bytes ? 1 : 2;
+    add_touch(address / line_bytes, (2U << last) - (1U << first),
+              pieces * (shift % sector_bytes == 0 ? 2 : 3), static_cast<int>(next - address));
     address = next;
   }
 }

@@ -64,9 +64,11 @@ class Recorder final : public TraceSink, public sass::Observer {
 
   void check_lines(std::size_t first, std::size_t last);
   void add(Detail::Tag tag, std::uint32_t value, int count = 0);
+  /// The last such detail of the running instruction, or null.
+  [[nodiscard]] const Detail* find(Detail::Tag tag, std::optional<std::uint32_t> value = {}) const;
   /// Returns whether it is new for this instruction.
   bool add_once(Detail::Tag tag, std::uint32_t value);
-  void add_price(const Price& price);
+  void add_price(Price price);
   void add_shared(const Instruction& instruction);
   void add_wgmma(const Instruction& instruction);
   /// Returns how many lines it touches.
@@ -80,6 +82,7 @@ class Recorder final : public TraceSink, public sass::Observer {
   SharedFootprint footprint_;
   Course* course_ = nullptr;
   std::size_t line_ = 0;
+  std::uint64_t copied_ = 0;               // by the running instruction of TMA
   std::vector<std::uint32_t> checked_to_;  // by first line, the end of the longest run from there
   std::map<Price, std::uint32_t> price_numbers_;
   std::vector<std::uint32_t> last_prices_;  // by line

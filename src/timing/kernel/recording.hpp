@@ -27,7 +27,8 @@ struct Price {
 struct Touch {
   std::uint32_t line = 0;  ///< In `Recording::addresses`.
   std::uint8_t sectors = 0;
-  std::uint8_t turns = 1;  ///< The most lanes of an atomic that share an address.
+  /// For an atomic, the most lanes that share an address. For TMA, its half cycles.
+  std::uint8_t turns = 1;
   std::uint8_t bytes = 0;
 };
 

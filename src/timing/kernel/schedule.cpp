@@ -32,6 +32,7 @@ Kind kind_of(const Line& line, const sass::Operation& operation) {
        {"UTMALDG", Kind::tma_load},
        {"UTMASTG UTMAREDG", Kind::tma_store},
        {"UTMACMDFLUSH", Kind::after_tma},
+       {"ERRBAR CGAERRBAR", Kind::error_barrier},
        {"UCGABAR_ARV", Kind::cluster_arrival},
        {"NANOSLEEP SUST SURED SUATOM LDTM STTM UMEMSETS UGETNEXTWORKID", Kind::not_modelled}});
   const std::string& opcode = line.opcode;
@@ -39,6 +40,7 @@ Kind kind_of(const Line& line, const sass::Operation& operation) {
   if (opcode.starts_with("UBLK") && opcode != "UBLKPF")
     return line.modifiers.size() > 1 && line.modifiers[1] == "G" ? Kind::tma_load : Kind::tma_store;
   if (opcode == "WARPGROUP" && line.has("DEPBAR")) return Kind::count_wait;
+  if (opcode == "WARPGROUP" && line.has("ARRIVE")) return Kind::group_arrival;
   if (opcode == "MEMBAR") return line.has("CTA") ? Kind::block_fence : Kind::device_fence;
   if (opcode == "CCTL" && line.has("IVALL")) return Kind::invalidation;
   const auto* const found =

@@ -39,7 +39,8 @@ enum class Kind : std::uint8_t {
   exchange,      ///< It takes a turn in the banks and moves no memory: a shuffle, or an mbarrier's operation.
   // These do not.
   barrier,
-  count_wait,  ///< It waits until a dependence barrier has counted down to `bound`.
+  count_wait,     ///< It waits until a dependence barrier has counted down to `bound`.
+  group_arrival,  ///< The next `wgmma` waits until all warps of the warpgroup have run it.
   wgmma,
   tma_load,
   tma_store,
@@ -47,6 +48,7 @@ enum class Kind : std::uint8_t {
   cluster_arrival,
   block_fence,
   device_fence,
+  error_barrier,
   invalidation,
   not_modelled
 };

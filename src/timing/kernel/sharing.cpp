@@ -24,6 +24,8 @@ struct Extent {
   // The bytes of it that the whole grid asks for, counted once for each SM's sample.
   double read = 0;
   double written = 0;
+  double fetched = 0;  // in the pairs of sectors that DRAM would move
+  double flushed = 0;
   double stored = 0;  // without the gaps in the sectors
   double lines = 0;   // with all of each line, which is what takes room in L2
 
@@ -117,6 +119,8 @@ Usage usage_of(const Recording& recording, const std::vector<Scheduled>& code, s
     const LineUse& use = usage.lines[line];
     extent.read += scale * sector_bytes * std::popcount(use.read);
     extent.written += scale * sector_bytes * std::popcount(use.written);
+    extent.fetched += scale * sector_bytes * std::popcount(whole_pairs(use.read));
+    extent.flushed += scale * sector_bytes * std::popcount(whole_pairs(use.written));
     extent.stored += scale * use.stored;
     extent.lines += scale * line_bytes;
   }
@@ -134,7 +138,7 @@ double unmerged_share(double part, const Chip& chip) {
 }  // namespace
 
 Sharing estimate_sharing(const Recording& recording, const std::vector<Scheduled>& lines,
-                         std::uint64_t clusters, int resident, const Chip& chip, bool is_warm) {
+                         std::uint64_t clusters, double clusters_per_sm, const Chip& chip, bool is_warm) {
   Usage usage = usage_of(recording, lines, clusters);
   double footprint = 0;
   double shared = 0;
@@ -161,15 +165,15 @@ Sharing estimate_sharing(const Recording& recording, const std::vector<Scheduled
     const std::uint64_t address = recording.addresses[line];
     const Extent& extent = usage.extent_of(address);
     LineFate& fate = sharing.lines.emplace_back();
-    fate.is_in_dram = chance(address / line_bytes, 0) < extent.fresh(extent.read) * (1 - kept);
+    fate.is_in_dram = chance(address / line_bytes, 0) < extent.fresh(extent.fetched) * (1 - kept);
     fate.has_gaps = extent.stored < 0.9 * std::min(extent.written, extent.size());
     fate.is_split = std::popcount(usage.lines[line].read) * sector_bytes < line_bytes &&
                     extent.read > 0.9 * extent.size();
     fate.row = static_cast<std::uint32_t>(address / row_bytes);
     fate.buffer_lines = static_cast<int>(std::min(extent.size() / line_bytes, 1e9));
-    fate.written_back = extent.fresh(extent.written) * evicted;
+    fate.written_back = extent.fresh(extent.flushed) * evicted;
     const double each = extent.read / static_cast<double>(clusters) / extent.size();
-    fate.unmerged = extent.fresh(extent.read) < 0.5 ? unmerged_share(each * resident, chip) : 1;
+    fate.unmerged = extent.fresh(extent.read) < 0.5 ? unmerged_share(each * clusters_per_sm, chip) : 1;
     // The blocks of a large grid do not come back to the SMs whose half of L2 has their data.
     set_latencies(fate, address, chip, is_warm && clusters <= 2 * static_cast<std::uint64_t>(chip.sms));
   }

@@ -32,6 +32,11 @@ struct Sharing {
   bool is_warm = false;
 };
 
+/// DRAM is read and written in pairs of sectors.
+inline unsigned whole_pairs(unsigned sectors) {
+  return sectors | (sectors >> 1U & 5U) | (sectors << 1U & 10U);
+}
+
 inline double dram_bytes_per_cycle(const Chip& chip) {
   return 10.0 * chip.dram_gbps * chip.dram_percent / chip.clock_mhz;
 }
@@ -39,6 +44,6 @@ inline double dram_bytes_per_cycle(const Chip& chip) {
 /// The recording must have the grid's first and last clusters. Between the lowest and the highest address of
 /// an instruction, memory is taken to be used densely. What the grid asks for beyond that is asked for again.
 Sharing estimate_sharing(const Recording& recording, const std::vector<Scheduled>& lines,
-                         std::uint64_t clusters, int resident, const Chip& chip, bool is_warm);
+                         std::uint64_t clusters, double clusters_per_sm, const Chip& chip, bool is_warm);
 
 }  // namespace bankmodel::timed

@@ -8,6 +8,9 @@
 namespace bankmodel::timed {
 namespace {
 
+/// Measured. The SM checks one warp for errors in this many cycles.
+constexpr double error_check_interval = 5;
+
 bool has(std::span<const Detail> details, Detail::Tag tag) {
   return std::ranges::find(details, tag, &Detail::tag) != details.end();
 }
@@ -49,17 +52,24 @@ void Processor::execute(int smsp, int number, const Scheduled& line, Cycle now) 
       finish_at(warp, line.read_barrier, Reason::wgmma, read);
       schedulers_[smsp].wgmmas.push({number, warp.cursor.line()});
       return;
+    case Kind::group_arrival:
+      ++warp.group_arrivals;
+      ++stage_->ended_phases;
+      break;
     case Kind::tma_load:
     case Kind::tma_store: start_tma(smsp, number, line, now); break;
     case Kind::after_tma: done = read = std::max(read, warp.tma_done); break;
-    case Kind::cluster_arrival: signal(warp, details, now + chip.cluster_latency); break;
+    case Kind::cluster_arrival:
+      signal(warp, details, sm_.barriers().count_arrival(now) + chip.cluster_latency);
+      break;
     case Kind::block_fence: stall(warp, Reason::fence, now + core_->fence_latency); break;
     case Kind::device_fence:
-      // It goes to the farthest slices of both halves of L2.
+      stall(warp, Reason::fence, std::max(warp.memory_done + core_->fence_latency, memory_.fence(now)));
+      break;
+    case Kind::error_barrier:
       stall(warp, Reason::fence,
-            std::max(warp.memory_done,
-                     now + chip.l2_latency + (Cycle{2} * (chip.l2_spread + chip.far_latency))) +
-                core_->fence_latency);
+            now + core_->error_barrier_cycles +
+                static_cast<Cycle>(error_checks_.serve(static_cast<double>(now), error_check_interval)));
       break;
     case Kind::invalidation: memory_.invalidate(); break;
     default: break;
@@ -93,14 +103,22 @@ void Processor::enqueue(int smsp, int number, const Demand& demand, const Flight
   ++warps_[number].in_flight;
 }
 
-/// TMA works through one copy after another, and asks for a line in each cycle at most.
+/// TMA works through one copy after another.
 void Processor::start_tma(int smsp, int number, const Scheduled& line, Cycle now) {
   Warp& warp = warps_[number];
   const std::span<const Detail> details = warp.cursor.details();
   if (details.empty()) return;
   double cycles = core_->tma_interval;
-  for (const Detail& detail : details) cycles += detail.tag == Detail::Tag::touches ? detail.count : 0;
+  double bytes = 0;
+  for (const Detail& detail : details) {
+    if (detail.tag != Detail::Tag::touches) continue;
+    for (const Touch& touch : warp.cursor.touches(detail)) {
+      cycles += touch.turns / 2.0;
+      bytes += touch.bytes;
+    }
+  }
   const Cycle start = now + static_cast<Cycle>(tma_.serve(static_cast<double>(now), cycles));
+  const auto finish = static_cast<Cycle>(tma_.free());
   Cycle done = start;
   for (const Detail& detail : details) {
     if (detail.tag != Detail::Tag::touches) continue;
@@ -109,11 +127,12 @@ void Processor::start_tma(int smsp, int number, const Scheduled& line, Cycle now
                                                       : memory_.store(touches, false, start));
   }
   if (line.kind == Kind::tma_load) {
-    signal(warp, details, done);
+    // Where TMA is slower than the link, its last request leaves that much later.
+    signal(warp, details,
+           done + static_cast<Cycle>(std::max(0.0, cycles - (bytes / stage_->arch.chip.link_read_bytes))));
     return;
   }
-  warp.memory_done = std::max(warp.memory_done, done + core_->tma_latency);
-  warp.sent = warp.tma_done = std::max({start, memory_.sent(), memory_.next_store()}) + core_->tma_latency;
+  warp.sent = warp.tma_done = std::max({finish, memory_.sent(), memory_.next_store()}) + core_->tma_latency;
   enqueue(smsp, number, demand_for(warp), {&line, details}, now);
 }
 
@@ -123,7 +142,7 @@ void Processor::start_wgmma(int smsp, Cycle now) {
   const auto [number, line] = scheduler.wgmmas.take();
   const Recording& recording = stage_->recording;
   const Demand& demand = recording.prices[recording.usual_prices[line] + (number % warpgroup_warps)].actual;
-  scheduler.pipes.occupy(Unit::tensor, now, demand.tensor_cycles);
+  scheduler.pipes.multiply(now, demand.tensor_cycles);
   enqueue(smsp, number, demand, {lines_ + line, {}, scheduler.pipes.free(Unit::tensor)}, now);
 }
 
@@ -171,9 +190,13 @@ Cycle Processor::reach_memory(Warp& warp, const Flight& flight, Cycle now) {
     if (detail.tag != Detail::Tag::touches) continue;
     const std::span<const Touch> touches = warp.cursor.touches(detail);
     if (line.kind == Kind::store || line.kind == Kind::atomic) {
+      const double sent_before = memory_.sent_cycles();
       done = memory_.store(touches, line.kind == Kind::atomic, now);
       warp.memory_done = std::max(warp.memory_done, done);
-      for (const Touch& touch : touches) sm_.pipe().lend(std::popcount(touch.sectors), now);
+      Cycle sectors = 0;
+      for (const Touch& touch : touches) sectors += std::popcount(touch.sectors);
+      sm_.pipe().lend(
+          std::min(sectors, static_cast<Cycle>(std::max(0.0, memory_.sent_cycles() - sent_before))), now);
       warp.sent = std::max(memory_.sent(), memory_.next_store());
     } else {
       done = memory_.load(touches, line.bypasses_l1, now);

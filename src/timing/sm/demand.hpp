@@ -34,6 +34,9 @@ Demand demand_of(const Instruction& instruction, const BankRules& rules, int mem
 /// Of a shared-memory access that has been counted.
 Demand demand_of(const Access& access, const Cost& cost, const BankRules& rules);
 
+/// What the link also carries if the other block makes the same access to this one, as `wavefronts`.
+int answering_turns(const Access& remote);
+
 /// A note on what its cycles leave out, or null.
 const char* timing_caveat(const Instruction& instruction);
 
