@@ -114,7 +114,7 @@ void Warps::arrive(int number, Cycle now) {
 
 void Warps::release(const Barriers::Release& release) {
   if (release.warps != 0) pipe_->fence();
-  for_each_warp(release.warps, [&](int number) { pass_barrier(number, release.at); });
+  for_each_warp(release.warps, [&](int number) { pass_barrier(number, release.of(number)); });
 }
 
 void Warps::pass_barrier(int number, Cycle at) {

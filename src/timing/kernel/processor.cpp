@@ -137,11 +137,15 @@ bool Processor::await_phases(int number) {
   return true;
 }
 
-bool Processor::has_group_arrived(int number) const {
+std::span<Warp> Processor::warpgroup_of(int number) {
   const int first = number - (number % stage_->block_warps % warpgroup_warps);
-  const int count = std::min(warpgroup_warps, stage_->block_warps - (first % stage_->block_warps));
-  return std::ranges::all_of(std::span(warps_).subspan(first, count), [&](const Warp& other) {
-    return other.group_arrivals >= warps_[number].group_arrivals || other.cursor.has_ended();
+  return std::span(warps_).subspan(
+      first, std::min(warpgroup_warps, stage_->block_warps - (first % stage_->block_warps)));
+}
+
+bool Processor::has_group_arrived(int number) {
+  return std::ranges::all_of(warpgroup_of(number), [&](const Warp& other) {
+    return other.group_arrivals >= warps_[number].group_arrivals;
   });
 }
 

@@ -64,6 +64,7 @@ class Processor {
     struct Multiplication {
       int warp;
       std::uint32_t line;
+      Cycle since;  // its warpgroup had arrived
     };
     Ring<Multiplication> wgmmas;
   };
@@ -85,7 +86,8 @@ class Processor {
   void advance(int number, Cycle now);
   bool await_results(Warp& warp, const Scheduled& line);
   bool await_phases(int number);
-  [[nodiscard]] bool has_group_arrived(int number) const;
+  std::span<Warp> warpgroup_of(int number);
+  bool has_group_arrived(int number);
   void sleep(int number);
   void wake(Cycle now);
   /// Returns whether it may issue in the next cycle without any other event.
@@ -101,6 +103,7 @@ class Processor {
   void enqueue(int smsp, int number, const Demand& demand, const Flight& flight, Cycle now);
   [[nodiscard]] const Demand& demand_for(const Warp& warp) const;
   void start_tma(int smsp, int number, const Scheduled& line, Cycle now);
+  void join_group(int number, Cycle now);
   void start_wgmma(int smsp, Cycle now);
   void dispatched(const Request& request, Cycle now);
   void completed(const Request& request, Cycle now);

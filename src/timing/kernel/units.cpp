@@ -50,12 +50,9 @@ void Processor::execute(int smsp, int number, const Scheduled& line, Cycle now) 
       ++warp.in_flight;
       raise(warp, line.write_barrier, Reason::wgmma);
       finish_at(warp, line.read_barrier, Reason::wgmma, read);
-      schedulers_[smsp].wgmmas.push({number, warp.cursor.line()});
+      schedulers_[smsp].wgmmas.push({number, warp.cursor.line(), warp.group_arrived});
       return;
-    case Kind::group_arrival:
-      ++warp.group_arrivals;
-      ++stage_->ended_phases;
-      break;
+    case Kind::group_arrival: join_group(number, now); break;
     case Kind::tma_load:
     case Kind::tma_store: start_tma(smsp, number, line, now); break;
     case Kind::after_tma: done = read = std::max(read, warp.tma_done); break;
@@ -136,10 +133,22 @@ void Processor::start_tma(int smsp, int number, const Scheduled& line, Cycle now
   enqueue(smsp, number, demand_for(warp), {&line, details}, now);
 }
 
+void Processor::join_group(int number, Cycle now) {
+  ++warps_[number].group_arrivals;
+  if (!has_group_arrived(number)) return;
+  for (Warp& warp : warpgroup_of(number)) warp.group_arrived = now;
+  ++stage_->ended_phases;
+}
+
+/// The four tensor cores share an operand, so they all prefer the same warpgroup: the one that arrived first.
 void Processor::start_wgmma(int smsp, Cycle now) {
   Scheduler& scheduler = schedulers_[smsp];
   if (scheduler.pipes.free(Unit::tensor) > now || !sm_.sub_cores()[smsp].load_store.has_room()) return;
-  const auto [number, line] = scheduler.wgmmas.take();
+  int first = 0;
+  for (int place = 1; place < scheduler.wgmmas.size(); ++place) {
+    if (scheduler.wgmmas[place].since < scheduler.wgmmas[first].since) first = place;
+  }
+  const auto [number, line, since] = scheduler.wgmmas.take(first);
   const Recording& recording = stage_->recording;
   const Demand& demand = recording.prices[recording.usual_prices[line] + (number % warpgroup_warps)].actual;
   scheduler.pipes.multiply(now, demand.tensor_cycles);

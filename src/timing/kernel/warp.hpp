@@ -127,6 +127,7 @@ struct Warp {
   int queued = 0;     ///< Accesses that have not been dispatched.
   int in_flight = 0;  ///< Those that have not left the bank pipe.
   int group_arrivals = 0;
+  Cycle group_arrived = 0;
   Phases* phases = nullptr;
   const Detail* arrival = nullptr;  ///< At the barrier that it has reached.
   Cycle counted = 0;                ///< By that barrier.

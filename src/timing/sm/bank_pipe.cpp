@@ -19,6 +19,8 @@ void BankPipe::accept(Request request, Cycle now) {
   const int beats = request.demand->store_beats;
   dispatch_free_ = now + timing_.dispatch_interval;
   if (beats > 0) store_bus_free_ = now + beats + request.demand->bus_gap;
+  // A load's address takes a beat from the store that is on the bus.
+  if (beats == 0 && store_bus_free_ > now) ++store_bus_free_;
   entries_ += request.demand->is_outbound ? 0 : 1;
   stored_ += beats;
   load_.store_bus += beats + request.demand->bus_gap;

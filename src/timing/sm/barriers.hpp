@@ -27,6 +27,9 @@ class Barriers {
   struct Release {
     WarpSet warps = 0;
     Cycle at = 0;
+
+    /// They go one a cycle.
+    [[nodiscard]] Cycle of(int warp) const { return at + std::popcount(warps & (only(warp) - 1)); }
   };
 
   Barriers(const Timing& timing, WarpSet warps, int block_warps)
