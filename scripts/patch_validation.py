@@ -1,27 +1,30 @@
 #!/usr/bin/env python3
 """Checks what `fix --patch` promises against a GPU, on the kernels of tests/patches. It needs no GPU itself.
 
-`prepare FOLDER` patches each kernel, and puts the cubins and their launches there for
-cuda_validate/patches/measure.py, which makes measurements/patches.json of them.
-`replay` applies the patches in that file, checks their counts, and regenerates the table of docs/patches.md.
+It applies the patches of measurements/patches.json, and regenerates their tables in docs/patches.md.
+With `--prepare FOLDER`, it instead patches each kernel anew, and puts the cubins and their launches there for
+cuda_validate/patches/measure.py, which makes that file of them.
 """
 
+import argparse
 import itertools
 import json
 import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from validation import ROOT, Json
+from validation import ROOT, Json, publish, table
 
 PAGE = ROOT / "docs/patches.md"
 CORPUS = ROOT / "tests/patches"
+FULL_GRIDS = ROOT / "cuda_validate/patches/full_grids.txt"
+# Another release of nvcc 13 may schedule the code a little differently.
+TOLERANCE = 0.2
 SIDES = ("before", "after")
 COUNTS = ("wavefronts", "conflicts", "source_wavefronts", "ideal")
 # The first word that fits a parameter's declaration decides. The corpus loads halves through `uint4`.
@@ -112,11 +115,78 @@ def prepare(folder: Path) -> None:
 
     others = listed(CORPUS / "other_launches.txt")
     jobs = [(launch, others) for launch in listed(CORPUS / "launches.txt")]
-    jobs += [(launch, []) for launch in listed(ROOT / "cuda_validate/patches/full_grids.txt")]
+    jobs += [(launch, []) for launch in listed(FULL_GRIDS)]
     groups = ThreadPoolExecutor(os.cpu_count()).map(patched, itertools.count(), *zip(*jobs, strict=True))
     (folder / "launches.json").write_text(json.dumps([entry for group in groups for entry in group]))
 
 
+def speed_up(entry: Json) -> tuple[float, float]:
+    """As predicted now, and as measured."""
+    launch = Launch(entry["launch"])
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = sources(launch, entry["diff"], Path(scratch)).values()
+        old, new = (launch.ask("time", each, "--max-savings=0")["launches"][0]["cycles"] for each in folders)
+    before, after = (entry["measured"][side]["cycles"] for side in SIDES)
+    return old / new, before / after
+
+
+def speed_table(entries: list[Json]) -> str:
+    pairs = ThreadPoolExecutor(os.cpu_count()).map(speed_up, entries)
+    rows = [
+        [
+            f"`{Path(Launch(entry['launch']).file).stem}`",
+            *(f"{entry['measured'][side]['cycles']:,}" for side in SIDES),
+            *(f"{ratio:.2f}" for ratio in pair),
+        ]
+        for entry, pair in sorted(zip(entries, pairs, strict=True), key=lambda each: -each[1][1])
+    ]
+    return table(["Kernel", "Cycles before", "After", "Predicted speed-up", "Measured"], rows)
+
+
+def agreement(entries: list[Json]) -> list[str]:
+    """How many launches wrote the same words before and after, and how many had each promised figure."""
+    measured = [entry["measured"] for entry in entries]
+    checks = [[each["words_written"] > 0 and each["words_that_differ"] == 0 for each in measured]]
+    checks += [
+        [
+            all(entry["promised"][side][key] == entry["measured"][side][key] for side in SIDES)
+            for entry in entries
+            if "promised" in entry
+        ]
+        for key in COUNTS
+    ]
+    return [f"{sum(passed)} of {len(passed)}" if passed else "" for passed in checks]
+
+
+def tables(entries: list[Json]) -> dict[str, str]:
+    lists = {"The patch's own": CORPUS / "launches.txt", "Others": CORPUS / "other_launches.txt"}
+    groups = {
+        name: [entry for entry in entries if Launch(entry["launch"]) in listed(path)]
+        for name, path in (lists | {"Full grids": FULL_GRIDS}).items()
+    }
+    headings = ["Launches", "Same output", "Wavefronts", "Conflicts", "Source page", "Its ideal"]
+    return {
+        "promises": table(headings, [[name, *agreement(group)] for name, group in groups.items()]),
+        "speed-ups": speed_table(groups["Full grids"]),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--prepare", type=Path, metavar="FOLDER")
+    parser.add_argument("--check", action="store_true", help="write nothing; fail if the tables have changed")
+    options = parser.parse_args()
+    if options.prepare:
+        options.prepare.mkdir(parents=True, exist_ok=True)
+        prepare(options.prepare.resolve())
+    else:
+        publish(
+            PAGE,
+            tables(json.loads((ROOT / "measurements/patches.json").read_text())),
+            options.check,
+            TOLERANCE,
+        )
+
+
 if __name__ == "__main__":
-    Path(sys.argv[2]).mkdir(parents=True, exist_ok=True)
-    prepare(Path(sys.argv[2]).resolve())
+    main()

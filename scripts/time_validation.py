@@ -23,11 +23,14 @@ SWITCHES: dict[str, dict[str, int]] = {
     "nothing": {},
     "the 16 lanes of a pipe": {"pipe_interval": 1, "fp64_interval": 1},
     "the tensor cores' rate and latency": {"mma_interval": 1, "wgmma_latency": 0},
+    "`wgmma`'s use of the registers": {"wgmma_register_cycles": 0},
     "the cost of jumps and joins": {"branch_latency": 0, "join_latency": 0, "return_cycles": 0},
     "arithmetic that leaves a barrier early": {"barrier_lead": 0},
     "the LD/ST unit's operand reads": {"operand_cycles": 0},
     "the gap between blocks": {"block_latency": 0},
+    "the SMs that take no large clusters": {"unclustered_sms": 0},
     "the link from the SM": {"link_write_bytes": 10000},
+    "the merging of stores": {"open_store_lines": 0},
     "L2's bandwidth": {"l2_read_bytes": 10000, "l2_write_bytes": 10000},
     "the merging of neighbours' reads": {"l2_common_bytes": 1},
     "the far half of L2": {"far_latency": 0},
@@ -185,7 +188,8 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="write nothing; fail if the errors have changed")
     check = parser.parse_args().check
     kernels = [each for name in ("timing", "studied", "hopper") for each in launches_in(name, "First set")]
-    kernels += launches_in("later", "Second set")
+    kernels += launches_in("later", "Second set") + launches_in("third", "Third set")
+    kernels += launches_in("fourth", "Fourth set")
     probes = launches_in("probes", "Microbenchmarks")
     with tempfile.TemporaryDirectory() as folder:
         replayer = Replayer(Path(folder), kernels + probes)

@@ -60,6 +60,7 @@ struct Core {
   int tma_latency = 32;
   int wgmma_register_cycles = 2;
   int error_barrier_cycles = 50;
+  int tma_bytes = 104;
 };
 
 /// The GPU around its SMs. The defaults are those of an H100 SXM.
@@ -74,7 +75,7 @@ struct Chip {
   int l1_kib = 256;
   int l1_latency = 9;
   int l1_tags = 4;
-  int link_read_bytes = 104;
+  int link_read_bytes = 128;
   int link_write_bytes = 32;
   int cluster_latency = 58;
   int remote_latency = 180;
@@ -102,6 +103,7 @@ struct Chip {
   int open_store_lines = 24;
   int unclustered_sms = 8;
   int device_fence_latency = 100;
+  int in_step_sms = 9;
 };
 
 enum class Evidence : std::uint8_t { measured, published, assumed };

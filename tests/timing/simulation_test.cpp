@@ -56,7 +56,8 @@ TEST_CASE("a barrier holds every warp for the last, even one that the file names
       simulated(R"({"op": "delay", "cycles": 500} {"op": "barrier"})" + load(R"(, "warp": 5)"));
   CHECK(launch.warps[1].warp == 5);
   CHECK(launch.warps[1].smsp == 1);
-  CHECK(launch.warps[1].finish == 500U + Timing{}.barrier_latency + 23);
+  // It is released a cycle after the first.
+  CHECK(launch.warps[1].finish == 500U + Timing{}.barrier_latency + 1 + 23);
 }
 
 TEST_CASE("a load after a barrier does not pass a store before it") {

@@ -203,3 +203,15 @@ PROBE(global_atomic_chain) {
 
 // The threads of the whole grid add to m words.
 PROBE(global_adds) { TURNS atomicAdd((float*)out + (blockIdx.x * blockDim.x + threadIdx.x) % m, 1.f); }
+
+// Blocks stream through the same data in groups: runs of m blocks, or with a negative m, every -m-th block.
+PROBE(read_together) {
+  const uint4* from = (const uint4*)in + (m > 0 ? blockIdx.x / m : blockIdx.x % -m) * n * 1024 + threadIdx.x;
+  TURNS {
+    unsigned sum = 0;
+    UNROLLED(i, 4) sum |= all_words(__ldcg(from + i * 256));
+    from += sum + 1024;
+    __syncthreads();
+  }
+  KEEP((size_t)from);
+}

@@ -133,6 +133,7 @@ Arch hopper() {
             {"dram_turn_percent", Chip{}.dram_turn_percent}})
       .set(Evidence::measured, "fitted to the microbenchmarks of partial stores on H100 SXM",
            {{"open_store_lines", Chip{}.open_store_lines}})
+      .set(Evidence::measured, "microbenchmarks on H200", {{"in_step_sms", Chip{}.in_step_sms}})
       .assumed("no microbenchmark isolates it", {{"gpc_sms", Chip{}.gpc_sms},
                                                  {"burst_cycles", Chip{}.burst_cycles},
                                                  {"code_kib", Core{}.code_kib},

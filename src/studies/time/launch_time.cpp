@@ -132,6 +132,12 @@ void note_doubts(const Sample& sample, const Sharing& sharing, const LaunchTime&
                         ": its blocks share more data than L2 holds. It is taken to come from DRAM once, so "
                         "the time may be too short.");
   }
+  const auto tensor_cores = std::ranges::find(time.limits, "tensor_core", &Limit::name);
+  if (tensor_cores != time.limits.end() && tensor_cores->share > 0.5 && sample.workload.clusters > 1) {
+    add_note(notes,
+             "A GPU whose tensor cores are this busy may lower its clock, so the same cycles can take up to "
+             "a third longer.");
+  }
   for (const std::string& note : sample.recording.notes) add_note(notes, note);
 }
 
@@ -144,10 +150,8 @@ void fill_in(LaunchTime& time, const sass::Prepared& kernel, const TimeOptions& 
   const std::vector<Scheduled> lines = schedule_of(*kernel.program, arch.core);
   const Sample sample = record_sample(kernel, lines, rewrite);
   const Workload& work = sample.workload;
-  const Sharing sharing = estimate_sharing(
-      sample.recording, lines, work.clusters,
-      static_cast<double>(std::min<std::uint64_t>(work.resident, work.own)) / work.cluster_blocks, arch.chip,
-      options.warm);
+  const Sharing sharing =
+      estimate_sharing(sample.recording, lines, work.clusters, work.cluster_blocks, arch.chip, options.warm);
   const std::vector<Site> sites = sites_of(*kernel.program, sample.recording);
   Ledger ledger(lines.size());
   const std::vector<Replayed> results =

@@ -53,6 +53,7 @@ class Sampler {
                   .cluster_blocks = static_cast<int>(cluster_.blocks.size())};
     work.clusters = blocks_in(setup_->grid) / work.cluster_blocks;
     const std::size_t first = record(0);
+    if (work.clusters > 1) record(1);
     work.block_bytes = recorder_->block_bytes(setup_->dynamic_shared.value_or(0));
     work.resident = std::max(1, most_resident(work.block_warps, work.block_bytes, launch));
     work.own = clusters_on_busiest(work, launch.arch.chip);

@@ -26,6 +26,7 @@ struct Extent {
   double written = 0;
   double fetched = 0;  // in the pairs of sectors that DRAM would move
   double flushed = 0;
+  double first = 0;   // what the first cluster alone touches
   double stored = 0;  // without the gaps in the sectors
   double lines = 0;   // with all of each line, which is what takes room in L2
 
@@ -38,6 +39,7 @@ struct LineUse {
   std::uint8_t read = 0;
   std::uint8_t written = 0;
   int stored = 0;
+  std::uint32_t reader = 0;  // a line of code
 };
 
 /// Calls `visit(line of code, touch)`.
@@ -94,6 +96,15 @@ struct Usage {
   }
 };
 
+/// For each line of global memory, those that the cluster touches.
+std::vector<std::uint8_t> sectors_of(const ClusterCourse& cluster, std::size_t lines) {
+  std::vector<std::uint8_t> sectors(lines);
+  for (const Course& course : cluster.warps) {
+    for (const Touch& touch : course.touches) sectors[touch.line] |= touch.sectors;
+  }
+  return sectors;
+}
+
 Usage usage_of(const Recording& recording, const std::vector<Scheduled>& code, std::uint64_t clusters) {
   const std::vector<std::uint64_t>& addresses = recording.addresses;
   Usage usage{std::vector<Extent>(code.size()), std::vector<LineUse>(addresses.size())};
@@ -106,6 +117,7 @@ Usage usage_of(const Recording& recording, const std::vector<Scheduled>& code, s
         const bool is_store = code[line].kind == Kind::store || code[line].kind == Kind::tma_store;
         LineUse& use = usage.lines[touch.line];
         if (!is_store) use.read |= touch.sectors;
+        if (!is_store) use.reader = line;
         if (!is_store && code[line].kind != Kind::atomic) return;
         use.written |= touch.sectors;
         use.stored = std::min(use.stored + touch.bytes, line_bytes);
@@ -113,6 +125,7 @@ Usage usage_of(const Recording& recording, const std::vector<Scheduled>& code, s
     }
   }
   usage.extents = merged(std::move(usage.extents));
+  const std::vector<std::uint8_t> first = sectors_of(recording.clusters[0], addresses.size());
   const double scale = static_cast<double>(clusters) / static_cast<double>(recording.clusters.size());
   for (std::size_t line = 0; line < addresses.size(); ++line) {
     Extent& extent = usage.extent_of(addresses[line]);
@@ -121,24 +134,41 @@ Usage usage_of(const Recording& recording, const std::vector<Scheduled>& code, s
     extent.written += scale * sector_bytes * std::popcount(use.written);
     extent.fetched += scale * sector_bytes * std::popcount(whole_pairs(use.read));
     extent.flushed += scale * sector_bytes * std::popcount(whole_pairs(use.written));
+    extent.first += sector_bytes * std::popcount(first[line]);
     extent.stored += scale * use.stored;
     extent.lines += scale * line_bytes;
   }
   return usage;
 }
 
-/// The SMs of a GPC that read one line at about the same time share the answer. Of its SMs, whose blocks read
-/// `part` of a buffer, this many read distinct parts.
-double unmerged_share(double part, const Chip& chip) {
-  const double draws = std::max(part * chip.gpc_sms, 1e-6);
-  return std::clamp((1 - std::exp(-draws)) / draws,
-                    std::min(1.0, static_cast<double>(chip.l2_read_bytes) / chip.l2_common_bytes), 1.0);
+/// For each line of code, the share of what it touches in the first cluster that the second touches too.
+std::vector<double> common_shares(const Recording& recording, std::size_t lines) {
+  std::vector<double> shares(lines);
+  if (recording.clusters.size() < 2) return shares;
+  const std::vector<std::uint8_t> touched = sectors_of(recording.clusters[1], recording.addresses.size());
+  std::vector<double> counts(lines);
+  for (const Course& course : recording.clusters[0].warps) {
+    for_each_touch(course, [&](std::uint32_t line, const Touch& touch) {
+      shares[line] += (((touched[touch.line] & touch.sectors) != 0 ? 1 : 0) - shares[line]) / ++counts[line];
+    });
+  }
+  return shares;
+}
+
+/// SMs that read one line at about the same time share the answer. Consecutive blocks start together, and so
+/// do that for the `common` part of their reads. Others do it only if they happen to be in step.
+double unmerged_share(const Extent& extent, double common, int cluster_blocks, const Chip& chip) {
+  const double fresh = extent.fresh(extent.read);
+  if (fresh >= 0.5) return 1;
+  const double least = std::clamp(static_cast<double>(chip.l2_read_bytes) / chip.l2_common_bytes, fresh, 1.0);
+  const double draws = std::max(chip.in_step_sms * extent.first / cluster_blocks / extent.size(), 1e-6);
+  return std::lerp(std::max(least, (1 - std::exp(-draws)) / draws), least, common);
 }
 
 }  // namespace
 
 Sharing estimate_sharing(const Recording& recording, const std::vector<Scheduled>& lines,
-                         std::uint64_t clusters, double clusters_per_sm, const Chip& chip, bool is_warm) {
+                         std::uint64_t clusters, int cluster_blocks, const Chip& chip, bool is_warm) {
   Usage usage = usage_of(recording, lines, clusters);
   double footprint = 0;
   double shared = 0;
@@ -160,6 +190,7 @@ Sharing estimate_sharing(const Recording& recording, const std::vector<Scheduled
     evicted += (1 - evicted) *
                std::clamp((dram_bytes_per_cycle(chip) / chip.sms / chip.l2_write_bytes) - (read / written),
                           0.0, 1.0);
+  const std::vector<double> common = common_shares(recording, lines.size());
   Sharing sharing{.is_doubtful = shared > capacity, .is_warm = is_warm};
   for (std::size_t line = 0; line < usage.lines.size(); ++line) {
     const std::uint64_t address = recording.addresses[line];
@@ -172,8 +203,7 @@ Sharing estimate_sharing(const Recording& recording, const std::vector<Scheduled
     fate.row = static_cast<std::uint32_t>(address / row_bytes);
     fate.buffer_lines = static_cast<int>(std::min(extent.size() / line_bytes, 1e9));
     fate.written_back = extent.fresh(extent.flushed) * evicted;
-    const double each = extent.read / static_cast<double>(clusters) / extent.size();
-    fate.unmerged = extent.fresh(extent.read) < 0.5 ? unmerged_share(each * clusters_per_sm, chip) : 1;
+    fate.unmerged = unmerged_share(extent, common[usage.lines[line].reader], cluster_blocks, chip);
     // The blocks of a large grid do not come back to the SMs whose half of L2 has their data.
     set_latencies(fate, address, chip, is_warm && clusters <= 2 * static_cast<std::uint64_t>(chip.sms));
   }

@@ -41,9 +41,10 @@ inline double dram_bytes_per_cycle(const Chip& chip) {
   return 10.0 * chip.dram_gbps * chip.dram_percent / chip.clock_mhz;
 }
 
-/// The recording must have the grid's first and last clusters. Between the lowest and the highest address of
-/// an instruction, memory is taken to be used densely. What the grid asks for beyond that is asked for again.
+/// The recording must start with the grid's first two clusters, and have its last. Between the lowest and the
+/// highest address of an instruction, memory is taken to be used densely. What the grid asks for beyond that
+/// is asked for again.
 Sharing estimate_sharing(const Recording& recording, const std::vector<Scheduled>& lines,
-                         std::uint64_t clusters, double clusters_per_sm, const Chip& chip, bool is_warm);
+                         std::uint64_t clusters, int cluster_blocks, const Chip& chip, bool is_warm);
 
 }  // namespace bankmodel::timed

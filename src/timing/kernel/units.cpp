@@ -114,6 +114,7 @@ void Processor::start_tma(int smsp, int number, const Scheduled& line, Cycle now
       bytes += touch.bytes;
     }
   }
+  cycles = std::max(cycles, bytes / core_->tma_bytes);
   const Cycle start = now + static_cast<Cycle>(tma_.serve(static_cast<double>(now), cycles));
   const auto finish = static_cast<Cycle>(tma_.free());
   Cycle done = start;

@@ -10,12 +10,11 @@ namespace {
 
 // All measured on an H100. A `wgmma` multiplies two columns a cycle, but a narrow one no faster than that
 // of 26. In the time that a slot of the banks takes for one wavefront, the SM sends 64 bytes. A sector of a
-// remote access takes as long as 48 bytes would, that of an atomic as 64, and a load's request for one as 16.
+// remote access takes as long as 48 bytes would, and a load's request for one as 16.
 constexpr int columns_per_cycle = 2;
 constexpr int least_tensor_cycles = 13;
 constexpr int outbound_bytes = 64;
 constexpr int remote_sector_bytes = 48;
-constexpr int remote_atomic_bytes = 64;
 constexpr int remote_request_bytes = 16;
 
 int outbound_turns(int bytes) { return (bytes + outbound_bytes - 1) / outbound_bytes; }
@@ -31,8 +30,7 @@ Demand wgmma_demand(const Instruction& wgmma, const BankRules& rules, int member
 
 Demand outbound_demand(const Instruction& instruction) {
   if (instruction.action == Action::remote) {
-    const int each = instruction.access.op == Op::atomic ? remote_atomic_bytes : remote_sector_bytes;
-    return {.wavefronts = outbound_turns(remote_footprint(instruction.access).sectors * each),
+    return {.wavefronts = outbound_turns(remote_footprint(instruction.access).sectors * remote_sector_bytes),
             .is_awaited = instruction.access.op == Op::load,
             .is_outbound = true};
   }
@@ -46,7 +44,7 @@ Demand outbound_demand(const Instruction& instruction) {
 
 int answering_turns(const Access& remote) {
   if (remote.op == Op::store) return 0;
-  const int each = remote.op == Op::atomic ? sector_bytes : remote_request_bytes;
+  const int each = remote.op == Op::atomic ? remote_sector_bytes : remote_request_bytes;
   return outbound_turns(remote_footprint(remote).sectors * each);
 }
 

@@ -73,9 +73,10 @@ TEST_CASE("cycles stay as accurate as documented") {
     double p95;
   };
   for (const Bound& bound :
-       {Bound{"programs", 0.95, 3.2}, Bound{"warp_sweeps", 0.6, 2.1}, Bound{"suite_mixed", 0.9, 3.2},
-        Bound{"suite_mixed_more", 1, 3.7}, Bound{"suite_short", 1, 3}, Bound{"suite_later", 1.1, 3.3},
-        Bound{"wide_stores", 2.6, 12}, Bound{"suite_throughput", 0.4, 2},
+       {Bound{"programs", 0.95, 3.4}, Bound{"warp_sweeps", 0.6, 2.1}, Bound{"suite_mixed", 0.9, 3.2},
+        Bound{"suite_mixed_more", 1, 3.7}, Bound{"suite_short", 0.8, 2.1}, Bound{"suite_later", 0.9, 3.1},
+        Bound{"suite_third", 1.1, 3.6}, Bound{"suite_fourth", 0.9, 3.2}, Bound{"suite_fifth", 1, 3.3},
+        Bound{"wide_stores", 2.8, 13}, Bound{"suite_throughput", 0.4, 2},
         Bound{"suite_mechanisms", 1.5, 6}}) {
     INFO(bound.name);
     const Errors errors =

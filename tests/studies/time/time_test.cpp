@@ -123,6 +123,19 @@ TEST_CASE("a stream runs at DRAM's rate unless L2 is warm and holds it, and a lo
   CHECK(cycles_of(stream, grid_of(5000)) < time_of(stream, grid_of(5000), {}).cycles.value_or(0) * 2 / 3);
 }
 
+TEST_CASE("two stores that fill each other's gaps leave the SM as one", "[time]") {
+  // The lanes write every other word, and then either the words between or those of other lines.
+  const auto cycles_with = [](int second) {
+    std::string code = "IMAD.WIDE.U32 R2, R0, 0x8, R2";
+    for (int pair = 0; pair < 200; ++pair) {
+      for (const int offset : {0, second})
+        code += fmt::format(";+STG.E desc[UR4][R2.64+{:#x}], R0", (512 * pair) + offset);
+    }
+    return static_cast<double>(cycles_of(code, {.zero_memory = true}));
+  };
+  CHECK(cycles_with(4) < 0.7 * cycles_with(256));
+}
+
 TEST_CASE("one block more than a wave takes a second wave", "[time]") {
   const std::string work = row + ";STS [R1], R0;" + times_over(300, "FFMA R6, R6, R6, R6");
   KernelOptions kernel{.grid = {{132, 1, 1}}, .shared_bytes = 200'000};
