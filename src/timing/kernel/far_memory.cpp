@@ -79,10 +79,10 @@ double FarMemory::read(const Touch& touch, double now) {
   return static_cast<double>(line.ready);
 }
 
-double FarMemory::write(const Touch& touch, int sent_sectors, double now) {
+double FarMemory::write(const Touch& touch, int sectors, double now) {
   const LineFate& fate = (*fates_)[touch.line];
   SectorCache::Line& line = cache_.use(touch.line, weight_ * line_bytes);
-  double wait = std::max(to_l2_.serve(now, sm_sector_ * sent_sectors / chip_->l2_write_bytes),
+  double wait = std::max(to_l2_.serve(now, sm_sector_ * sectors / chip_->l2_write_bytes),
                          cross(static_cast<double>(touch.bytes) / sector_bytes, now));
   const int fresh = std::popcount(whole_pairs(touch.sectors) & ~whole_pairs(line.dirty));
   // The rest of a sector that stays half written has to be read.
@@ -96,11 +96,11 @@ double FarMemory::write(const Touch& touch, int sent_sectors, double now) {
 }
 
 /// It goes to the half of L2 that owns the line, and takes its turns there.
-double FarMemory::update(const Touch& touch, int sent_sectors, double now) {
+double FarMemory::update(const Touch& touch, int sectors, double now) {
   const int units = std::clamp((*fates_)[touch.line].buffer_lines / slice_lines, 1, chip_->atomic_units);
   const double wait = atomics_.serve(now, weight_ * chip_->atomic_cycles * touch.turns / units);
   const double found = read(touch, now);
-  return wait + chip_->far_latency + std::max(found, write(touch, sent_sectors, now));
+  return wait + chip_->far_latency + std::max(found, write(touch, sectors, now));
 }
 
 }  // namespace bankmodel::timed

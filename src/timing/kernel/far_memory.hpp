@@ -18,10 +18,10 @@ class FarMemory {
   /// The whole GPU has `weight` times the traffic that this is told of.
   FarMemory(const Chip& chip, const Sharing& sharing, double weight);
 
-  /// These return when the answer is back at the SM, but for the link.
+  /// These return when the answer is back at the SM, but for the link. `sectors` are those of the packet.
   double read(const Touch& touch, double now);
-  double write(const Touch& touch, int sent_sectors, double now);
-  double update(const Touch& touch, int sent_sectors, double now);
+  double write(const Touch& touch, int sectors, double now);
+  double update(const Touch& touch, int sectors, double now);
 
   [[nodiscard]] double l2_cycles() const {
     return std::max({to_l2_.busy(), from_l2_.busy(), across_.busy()});

@@ -5,7 +5,6 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 #include "bankmodel/core/sectors.hpp"
@@ -31,9 +30,11 @@ class StoreMerger {
       return packet_sectors(touch);
     }
     const int before = packet_sectors(*found);
+    const int bytes = found->bytes + touch.bytes;
     found->sectors |= touch.sectors;
-    found->bytes = static_cast<std::uint8_t>(
-        std::min(found->bytes + touch.bytes, sector_bytes * std::popcount(found->sectors)));
+    // One that writes the same bytes again starts a new packet, or a loop would send nothing.
+    if (bytes > sector_bytes * std::popcount(found->sectors)) return packet_sectors(*found = touch);
+    found->bytes = static_cast<std::uint8_t>(bytes);
     return packet_sectors(*found) - before;
   }
 

@@ -136,6 +136,12 @@ TEST_CASE("two stores that fill each other's gaps leave the SM as one", "[time]"
   CHECK(cycles_with(4) < 0.7 * cycles_with(256));
 }
 
+TEST_CASE("stores to the same words are each sent", "[time]") {
+  // Four warps write four lines each, at a sector a cycle.
+  CHECK(is_near(cycles_each("IMAD.WIDE.U32 R2, R0, 0x10, R2", "+STG.E.128 desc[UR4][R2.64], R8", 128), 64,
+                0.05));
+}
+
 TEST_CASE("one block more than a wave takes a second wave", "[time]") {
   const std::string work = row + ";STS [R1], R0;" + times_over(300, "FFMA R6, R6, R6, R6");
   KernelOptions kernel{.grid = {{132, 1, 1}}, .shared_bytes = 200'000};
