@@ -131,26 +131,30 @@ MAP_PROBE(tile_store) {
 BULK_STORES(bulk_store_read, "wait_group.read 0")
 BULK_STORES(bulk_store_done, "wait_group 0")
 
-// Groups of `count` wgmma, of which `pending` stay in flight. Warps past the first m do arithmetic.
-#define GROUPS(name, FORM, N, TAIL, count, pending)                                                   \
-  PROBE(name) {                                                                                       \
-    if (__shfl_sync(~0u, threadIdx.x / 32, 0) < m) {                                                  \
-      ACCUMULATORS(N);                                                                                \
-      const u64 a = operand(space, 128, 16, 1024), b = operand(space + 8192, 128, 16, 1024);          \
-      TURNS {                                                                                         \
-        mma_begin();                                                                                  \
-        UNROLLED(j, count) FORM(N, F16, a, b, TAIL);                                                  \
-        asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned " #pending ";"); \
-      }                                                                                               \
-      asm volatile("wgmma.wait_group.sync.aligned 0;");                                               \
-      float v[N / 2];                                                                                 \
-      fetch<N / 2>(v);                                                                                \
-      out[threadIdx.x] = v[0] + v[N / 2 - 1];                                                         \
-    } else {                                                                                          \
-      float x[4] = {1.f * m, 2.f * m, 3.f * m, 4.f * m};                                              \
-      TURNS UNROLLED(j, count* N / 2) chain<1>(x[j % 4]);                                             \
-      KEEP(x[0] + x[1] + x[2] + x[3]);                                                                \
-    }                                                                                                 \
+// Groups of `count` wgmma, of which `pending` stay in flight.
+#define MULTIPLY(FORM, N, TAIL, count, pending)                                                   \
+  ACCUMULATORS(N);                                                                                \
+  const u64 a = operand(space, 128, 16, 1024), b = operand(space + 8192, 128, 16, 1024);          \
+  TURNS {                                                                                         \
+    mma_begin();                                                                                  \
+    UNROLLED(j, count) FORM(N, F16, a, b, TAIL);                                                  \
+    asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned " #pending ";"); \
+  }                                                                                               \
+  asm volatile("wgmma.wait_group.sync.aligned 0;");                                               \
+  float v[N / 2];                                                                                 \
+  fetch<N / 2>(v);                                                                                \
+  out[threadIdx.x] = v[0] + v[N / 2 - 1]
+
+// Warps past the first m do arithmetic.
+#define GROUPS(name, FORM, N, TAIL, count, pending)       \
+  PROBE(name) {                                           \
+    if (__shfl_sync(~0u, threadIdx.x / 32, 0) < m) {      \
+      MULTIPLY(FORM, N, TAIL, count, pending);            \
+    } else {                                              \
+      float x[4] = {1.f * m, 2.f * m, 3.f * m, 4.f * m};  \
+      TURNS UNROLLED(j, count* N / 2) chain<1>(x[j % 4]); \
+      KEEP(x[0] + x[1] + x[2] + x[3]);                    \
+    }                                                     \
   }
 GROUPS(wgmma_16, MMA, 16, ",0,0", 1, 0)
 GROUPS(wgmma_64, MMA, 64, ",0,0", 1, 0)
@@ -164,26 +168,16 @@ GROUPS(wgmma_registers_by_4, MMA_REGISTERS, 128, ",0", 4, 0)
 
 // The first warpgroup keeps the tensor cores busy for 256 cycles a turn. The other makes m x 64 steps
 // meanwhile.
-#define BESIDE_WGMMA(name, N, step)                                                          \
-  PROBE(name) {                                                                              \
-    if (__shfl_sync(~0u, threadIdx.x / 128, 0) == 0) {                                       \
-      ACCUMULATORS(N);                                                                       \
-      const u64 a = operand(space, 128, 16, 1024), b = operand(space + 8192, 128, 16, 1024); \
-      TURNS {                                                                                \
-        mma_begin();                                                                         \
-        UNROLLED(j, 512 / N) MMA(N, F16, a, b, ",0,0");                                      \
-        asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;");   \
-      }                                                                                      \
-      asm volatile("wgmma.wait_group.sync.aligned 0;");                                      \
-      float v[N / 2];                                                                        \
-      fetch<N / 2>(v);                                                                       \
-      out[threadIdx.x] = v[0] + v[N / 2 - 1];                                                \
-    } else {                                                                                 \
-      float x[8];                                                                            \
-      UNROLLED(j, 8) x[j] = threadIdx.x + j;                                                 \
-      _Pragma("unroll 1") for (int i = 0; i < n * m / 4; i++) UNROLLED(j, 256) step;         \
-      KEEP(x[0] + x[1] + x[2] + x[3] + x[4] + x[5] + x[6] + x[7]);                           \
-    }                                                                                        \
+#define BESIDE_WGMMA(name, N, step)                                                  \
+  PROBE(name) {                                                                      \
+    if (__shfl_sync(~0u, threadIdx.x / 128, 0) == 0) {                               \
+      MULTIPLY(MMA, N, ",0,0", 512 / N, 1);                                          \
+    } else {                                                                         \
+      float x[8];                                                                    \
+      UNROLLED(j, 8) x[j] = threadIdx.x + j;                                         \
+      _Pragma("unroll 1") for (int i = 0; i < n * m / 4; i++) UNROLLED(j, 256) step; \
+      KEEP(x[0] + x[1] + x[2] + x[3] + x[4] + x[5] + x[6] + x[7]);                   \
+    }                                                                                \
   }
 BESIDE_WGMMA(wgmma_beside_adds, 128, asm volatile("add.rn.f32 %0,%0,1.0;" : "+f"(x[j % 8])))
 BESIDE_WGMMA(narrow_wgmma_beside_adds, 64, asm volatile("add.rn.f32 %0,%0,1.0;" : "+f"(x[j % 8])))
